@@ -1,0 +1,87 @@
+//! `doorman-admin`: results go to standard output, progress to standard error.
+
+mod audit;
+mod keys;
+mod rotate;
+mod setup;
+
+use std::{io, path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use doorman::{Admin, Home, Reached};
+
+/// Sets up Doorman, manages its keys and verifies its ledger, whether or not a server is running.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// The configuration file [default: $DOORMAN_CONFIG, else ~/.service-slm/doorman.toml]
+    #[arg(long, value_name = "PATH", global = true)]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Create whatever is missing (configuration, master key, store) and overwrite nothing
+    Init(setup::Init),
+    /// Validate the configuration and say what would stop a start
+    Check,
+    /// Manage the keys that callers present
+    #[command(subcommand)]
+    Key(keys::Command),
+    /// Store the first or next secret of a provider credential, from standard input or a prompt
+    RotateKey(rotate::RotateKey),
+    /// Work with the ledger
+    #[command(subcommand)]
+    Audit(audit::Command),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run(Arguments::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            // A reader such as `head` has all that it wants.
+            if error
+                .downcast_ref::<io::Error>()
+                .is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe)
+            {
+                eprintln!("error: {error:#}");
+            }
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let home = Home::locate(arguments.config)?;
+    match arguments.command {
+        Command::Init(init) => init.run(home, actor()).await,
+        Command::Check => setup::check(&home).await,
+        Command::Key(command) => command.run(&Admin::open(home, actor()).await?).await,
+        Command::RotateKey(rotate) => rotate.run(&Admin::open(home, actor()).await?).await,
+        Command::Audit(command) => command.run(&home),
+    }
+}
+
+/// Who the ledger says made a change.
+fn actor() -> String {
+    let account = whoami::username().unwrap_or_else(|_| "unknown".into());
+    match std::env::var("SUDO_USER") {
+        Ok(person) => format!("{account} (sudo by {person})"),
+        Err(_) => account,
+    }
+}
+
+fn report(reached: Reached) {
+    eprintln!(
+        "{}",
+        match reached {
+            Reached::InForce => "The running server obeys the change and has recorded it.",
+            Reached::NextStart => "No server is running; the next start will record the change.",
+            Reached::Unconfirmed =>
+                "The change is stored, but the running server has not confirmed it; see its log.",
+        }
+    );
+}

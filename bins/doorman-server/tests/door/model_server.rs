@@ -1,0 +1,149 @@
+//! The supervised local model: first a stand-in process, then the real llama.cpp.
+
+use std::{env, fs, net::TcpListener, process::Command};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::rig::{Door, Home, Upstream, config, eventually};
+
+fn supervising(config: &str, start: Value) -> String {
+    let lifecycle =
+        format!("lifecycle = {{ driver = \"process\", start = {start}, env = {{ OWN = \"1\" }} }}");
+    config.replacen("api = \"llama-cpp\"", &format!("api = \"llama-cpp\"\n{lifecycle}"), 1)
+}
+
+/// A process that starts another and notes its id. The upstream answers in its place.
+fn stand_in() -> Value {
+    json!(["sh", "-c", "env > env.txt; sleep 600 & echo $! >> pids.txt; wait"])
+}
+
+fn nth_process(door: &Door, index: usize) -> Pid {
+    let noted = || fs::read_to_string(door.data("pids.txt")).ok()?.lines().nth(index)?.parse().ok();
+    Pid::from_raw(eventually("the process start", noted)).unwrap()
+}
+
+fn is_alive(pid: Pid) -> bool {
+    fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_pid()))
+        .is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+fn wait_until_gone(pid: Pid) {
+    eventually("the process end", || (!is_alive(pid)).then_some(()));
+}
+
+#[test]
+fn a_model_server_is_restarted_survives_a_reload_and_never_outlives_doorman() {
+    let config = supervising(&config(&Upstream::answering()), stand_in());
+    let mut door = Door::with(&config);
+    door.chat("chat").send().ok();
+    kill_process(nth_process(&door, 0), Signal::KILL).unwrap();
+    let second = nth_process(&door, 1);
+
+    door.reconfigure(&format!("{config}[modules.new]"));
+    door.chat("chat").send().ok();
+    assert!(is_alive(second));
+    door.reconfigure(&config.replace("OWN = \"1\"", "OWN = \"2\""));
+    wait_until_gone(second);
+
+    let third = nth_process(&door, 2);
+    door.stop();
+    wait_until_gone(third);
+    door.start_again();
+    let fourth = nth_process(&door, 3);
+    door.crash();
+    wait_until_gone(fourth);
+}
+
+#[test]
+fn a_model_server_inherits_no_secret() {
+    let mut home = Home::with(&supervising(&config(&Upstream::answering()), stand_in()));
+    let master_key = home.path(".config/doorman/master.key").display().to_string();
+    home.env = vec![("OPENAI_API_KEY", "private".into()), ("DOORMAN_MASTER_KEY_FILE", master_key)];
+    let door = Door::open(home);
+    let process = nth_process(&door, 0);
+    let env = fs::read_to_string(door.data("env.txt")).unwrap();
+    assert!(
+        env.contains("OWN=1")
+            && !["private", "master.key", &door.secret].iter().any(|text| env.contains(text)),
+        "{env}"
+    );
+    let open_files = fs::read_dir(format!("/proc/{}/fd", process.as_raw_pid())).unwrap();
+    assert!(
+        open_files
+            .flatten()
+            .flat_map(|file| fs::read_link(file.path()))
+            .all(|path| !path.starts_with(door.data("")))
+    );
+}
+
+#[test]
+fn a_model_server_that_cannot_start_is_reported_and_passed_over() {
+    let loading =
+        Upstream::scripted(|exchange| match exchange.request.first_line.contains("/health") {
+            true => exchange.error(503, "loading"),
+            false => exchange.answer(),
+        });
+    let config = config(&loading).replace("[\"large\", \"small\"]", "[\"small\", \"large\"]");
+    let door =
+        Door::with(&supervising(&config, json!(["sh", "-c", "echo no such model >&2; exit 3"])));
+    assert!(
+        door.chat("chat")
+            .send()
+            .refused(503, "tier_capacity_unavailable")
+            .contains("exit status: 3")
+    );
+    assert_eq!(door.chat("either").send().ok().header("x-doorman-compute"), Some("external"));
+    assert!(door.log().contains("`office` said: no such model"));
+
+    door.configure(&supervising(&config, json!(["no-such-program"])));
+    assert!(door.admin_fails("check", "").contains("there is no program no-such-program"));
+}
+
+fn tool(variable: &str) -> String {
+    env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set; run the tests with `cargo xtask test`"))
+}
+
+#[test]
+fn the_official_sdk_gets_the_real_models_answers() {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let start = json!([
+        tool("DOORMAN_TEST_LLAMA_SERVER"),
+        "--model",
+        tool("DOORMAN_TEST_MODEL"),
+        "--port",
+        port,
+        "--ctx-size",
+        "512",
+        "--parallel",
+        "1",
+        "--threads",
+        "1",
+    ]);
+    let unused = Upstream::answering();
+    let config = config(&unused).replacen(&unused.url(), &format!("http://127.0.0.1:{port}/v1"), 1);
+    let mut door = Door::with(&supervising(&config, start));
+
+    let run = Command::new(tool("DOORMAN_TEST_PYTHON"))
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/door/openai_sdk.py"))
+        .env("OPENAI_BASE_URL", format!("http://{}/v1", door.address))
+        .env("OPENAI_API_KEY", &door.key)
+        .env("NO_PROXY", "127.0.0.1")
+        .output()
+        .unwrap();
+    assert!(run.status.success(), "{}\n{}", String::from_utf8_lossy(&run.stderr), door.log());
+
+    // What the SDK was told is what the ledger says.
+    let told: Vec<Value> = serde_json::from_slice(&run.stdout).unwrap();
+    assert_eq!(told.len(), 3);
+    for call in told {
+        let entry = door.call_entry(call["request_id"].as_str().unwrap());
+        crate::rig::assert_has!(entry, {
+            "completion_status": "ok", "cost_basis": "reported",
+            "input_tokens": call["input_tokens"], "output_tokens": call["output_tokens"],
+        });
+    }
+    door.stop();
+    door.admin("audit verify");
+}

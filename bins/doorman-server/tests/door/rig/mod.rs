@@ -1,0 +1,97 @@
+//! What the tests stand on.
+
+mod certificates;
+mod client;
+mod home;
+mod message;
+mod upstream;
+
+use std::time::{Duration, Instant};
+
+pub(crate) use certificates::Authority;
+pub(crate) use client::{Call, Response};
+pub(crate) use home::{Door, Home};
+pub(crate) use message::Message;
+pub(crate) use upstream::{Exchange, Upstream};
+
+/// Only a broken test waits this long.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(crate) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "never saw {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub(crate) fn fake_secret() -> String {
+    format!("sk-{}", uuid::Uuid::new_v4().simple())
+}
+
+/// The aliases `chat` (local), `outside` (external) and `either`, all at `upstream`.
+pub(crate) fn config(upstream: &Upstream) -> String {
+    let url = upstream.url();
+    format!(
+        r#"listen = "127.0.0.1:0"
+
+[external]
+enabled = true
+monthly_budget_usd = "500"
+
+[upstreams.office]
+compute = "local"
+api = "llama-cpp"
+url = "{url}"
+
+[upstreams.provider]
+compute = "external"
+api = "openai"
+url = "{url}"
+credential = "provider"
+
+[deployments.small]
+upstream = "office"
+model = "small-model"
+price = {{ input = 1, output = 1 }}
+
+[deployments.large]
+upstream = "provider"
+model = "large-model"
+price = {{ input = "2", output = "10", cache_read = 0.1 }}
+
+[models.chat]
+interactive_standard = ["small"]
+
+[models.outside]
+interactive_standard = ["large"]
+
+[models.either]
+interactive_standard = ["large", "small"]
+
+[workflows.reply]
+external = true
+
+[workflows.inside]
+
+[modules.support]
+archive_name = "acme-vault"
+
+[modules.billing]
+"#
+    )
+}
+
+/// Asserts that a JSON object has these fields, among others.
+macro_rules! assert_has {
+    ($object:expr, $expected:tt) => {{
+        let (object, expected) = (&$object, serde_json::json!($expected));
+        for (field, value) in expected.as_object().unwrap() {
+            assert_eq!(&object[field], value, "`{field}` of {object}");
+        }
+    }};
+}
+pub(crate) use assert_has;

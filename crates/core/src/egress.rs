@@ -1,0 +1,65 @@
+use std::{pin::Pin, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+use crate::{Credential, Outbound, Recorded, Scrubbed, Upstream};
+
+/// The way out: it makes a [`Link`] to each upstream when a configuration is loaded.
+pub trait Egress: Send + Sync {
+    /// Prepares to call `upstream`, without connecting.
+    fn link(&self, upstream: Arc<Upstream>) -> Result<Arc<dyn Link>, LinkError>;
+}
+
+/// A link could not be prepared, such as for want of a readable `ca_file`.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LinkError(pub String);
+
+/// Calls one upstream. Nothing that it returns may hold the credential.
+#[async_trait]
+pub trait Link: Send + Sync {
+    /// Sends a caller's content. Dropping the future, or the answer's body, cancels the call.
+    async fn send(&self, request: Recorded<Scrubbed<Outbound>>) -> Result<Answer, SendError>;
+
+    /// Asks one of Doorman's own questions and gives the status of the answer.
+    async fn probe(&self, probe: Probe) -> Result<u16, SendError>;
+}
+
+/// A request that needs no record, because it has no room for a caller's content.
+#[derive(Debug, Clone)]
+pub enum Probe {
+    /// Is the server ready for calls?
+    Health,
+    /// Does it list its models for this credential?
+    Trial(Arc<Credential>),
+}
+
+/// An upstream's answer, reduced to the headers that Doorman knows.
+pub struct Answer {
+    /// The HTTP status.
+    pub status: u16,
+    /// The provider's id for the request.
+    pub request_id: Option<Box<str>>,
+    /// How long the provider asks us to wait.
+    pub retry_after: Option<Duration>,
+    /// The body, as it arrives.
+    pub body: AnswerBody,
+}
+
+/// The bytes of an [`Answer`].
+pub type AnswerBody = Pin<Box<dyn http_body::Body<Data = Bytes, Error = SendError> + Send>>;
+
+/// Why an exchange failed. The text is Doorman's own, or the operating system's.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum SendError {
+    /// Nothing was sent, so nothing is owed.
+    #[error("could not be reached: {0}")]
+    Unreachable(String),
+    /// The request may have been received.
+    #[error("broke the connection before its answer was complete")]
+    Broken,
+    /// The request may have been received.
+    #[error("was silent for longer than its timeout")]
+    TimedOut,
+}

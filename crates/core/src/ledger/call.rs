@@ -1,0 +1,247 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, ComputeTier, KeyId, ModuleId, Name, RequestId, ServiceTier, Usd};
+
+/// Who asked, and for what. A refusal leaves out what was not established.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The reply's `x-request-id`.
+    pub request_id: RequestId,
+    /// The module that the key vouched for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module_id: Option<ModuleId>,
+    /// The client key.
+    pub api_key_id: KeyId,
+    /// The workflow that was declared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<Name>,
+    /// On whose behalf the call was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end_user_id: Option<String>,
+    /// The business records that the call touches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub record_ids: Vec<String>,
+    /// The module's data archive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub archive_name: Option<Name>,
+    /// What the caller sent as `model`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_alias: Option<Name>,
+    /// The service tier that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requested_gateway_tier: Option<ServiceTier>,
+}
+
+impl Origin {
+    /// A call of which only the key is known so far.
+    pub fn new(request_id: RequestId, api_key_id: KeyId) -> Self {
+        Self {
+            request_id,
+            module_id: None,
+            api_key_id,
+            workflow: None,
+            end_user_id: None,
+            record_ids: Vec::new(),
+            archive_name: None,
+            model_alias: None,
+            requested_gateway_tier: None,
+        }
+    }
+}
+
+/// Where an attempt went.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    /// The deployment's name.
+    pub deployment: Name,
+    /// The model's name at the upstream.
+    pub model: Name,
+    /// Where it runs.
+    pub compute_tier: ComputeTier,
+    /// The upstream's name.
+    pub selected_provider: Name,
+    /// The deployment's region.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<Name>,
+    /// The service tier whose candidates it was chosen from.
+    pub selected_gateway_tier: ServiceTier,
+    /// The capacity class.
+    pub selected_provider_tier: Name,
+}
+
+/// An attempt that is about to be sent, with all that is needed to close it after a crash.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dispatch {
+    /// Who asked.
+    #[serde(flatten)]
+    pub origin: Arc<Origin>,
+    /// Where it goes.
+    #[serde(flatten)]
+    pub target: Arc<Target>,
+    /// Counts from 1.
+    pub attempt: u32,
+    /// The most that this attempt is expected to cost.
+    pub reserved_usd: Usd,
+    /// What the request's earlier attempts cost.
+    #[serde(default, skip_serializing_if = "Usd::is_zero")]
+    pub spent_usd: Usd,
+    /// The version of the provider credential that goes with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credential_version: Option<u32>,
+    /// Whether the content went through the sanitizer.
+    pub sanitized_outbound: bool,
+    /// The hash of the configuration in force.
+    pub config: Arc<str>,
+}
+
+/// How a request ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    /// Who asked.
+    #[serde(flatten)]
+    pub origin: Arc<Origin>,
+    /// Where the last attempt went, if there was one.
+    #[serde(flatten)]
+    pub target: Option<Arc<Target>>,
+    /// The provider's id for the last attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_request_id: Option<Box<str>>,
+    /// How the tier served compares with the one asked for.
+    pub tier_outcome: TierOutcome,
+    /// The candidates that did not serve, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<Dropped>,
+    /// Input of the last attempt, cached tokens included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_tokens: Option<u64>,
+    /// Output of the last attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<u64>,
+    /// What was reserved for the last attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimated_cost_usd: Option<Usd>,
+    /// What all attempts cost.
+    pub settled_cost_usd: Usd,
+    /// Where that figure comes from, if anything was billable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_basis: Option<CostBasis>,
+    /// From sending the last attempt to its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inference_ms: Option<u64>,
+    /// From the request's arrival to its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency_ms: Option<u64>,
+    /// Attempts after the first.
+    pub retries: u32,
+    /// Whether the last attempt's content went through the sanitizer.
+    pub sanitized_outbound: bool,
+    /// How it ended.
+    pub completion_status: Completion,
+    /// The `code` that the caller was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<Code>,
+    /// Doorman's own account of what went wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_message: Option<String>,
+}
+
+impl Call {
+    /// A call that ended with nothing sent.
+    pub fn unsent(origin: Arc<Origin>, completion_status: Completion) -> Self {
+        Self {
+            origin,
+            target: None,
+            provider_request_id: None,
+            tier_outcome: TierOutcome::Rejected,
+            dropped: Vec::new(),
+            input_tokens: None,
+            output_tokens: None,
+            estimated_cost_usd: None,
+            settled_cost_usd: Usd::ZERO,
+            cost_basis: None,
+            inference_ms: None,
+            latency_ms: None,
+            retries: 0,
+            sanitized_outbound: false,
+            completion_status,
+            error_code: None,
+            error_message: None,
+        }
+    }
+
+    /// Closes a call whose end nobody saw. It may have run to its limit, so it pays its reservation.
+    pub fn interrupted(last: Dispatch) -> Self {
+        Self {
+            target: Some(last.target),
+            tier_outcome: TierOutcome::Selected,
+            estimated_cost_usd: Some(last.reserved_usd),
+            settled_cost_usd: last.spent_usd + last.reserved_usd,
+            cost_basis: Some(CostBasis::Reserved),
+            retries: last.attempt.saturating_sub(1),
+            sanitized_outbound: last.sanitized_outbound,
+            error_message: Some("Doorman stopped before the call ended.".into()),
+            ..Self::unsent(last.origin, Completion::Interrupted)
+        }
+    }
+}
+
+/// A candidate that was passed over.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dropped {
+    /// Which one.
+    pub deployment: Name,
+    /// The error that it would have given as the only candidate.
+    pub reason: Code,
+}
+
+/// How the tier served compares with the one asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TierOutcome {
+    /// As asked.
+    Selected,
+    /// Nothing was sent.
+    Rejected,
+}
+
+impl TierOutcome {
+    /// The name in headers and the ledger.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Selected => "selected",
+            Self::Rejected => "rejected",
+        }
+    }
+}
+
+/// Where a cost comes from, surest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CostBasis {
+    /// The upstream's own token counts.
+    Reported,
+    /// The bytes that were seen to pass.
+    Estimated,
+    /// The reservation, for want of anything better.
+    Reserved,
+}
+
+/// How a call ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Completion {
+    /// With a whole answer.
+    Ok,
+    /// Doorman refused it.
+    Rejected,
+    /// No upstream gave an answer.
+    UpstreamError,
+    /// The answer was cut short.
+    Truncated,
+    /// The caller left.
+    ClientAborted,
+    /// It was found open after a crash.
+    Interrupted,
+}

@@ -1,0 +1,49 @@
+//! The ledger's port, and the entries that go through it.
+
+mod call;
+mod entry;
+mod history;
+
+use async_trait::async_trait;
+
+pub use call::{Call, Completion, CostBasis, Dispatch, Dropped, Origin, Target, TierOutcome};
+pub use entry::{
+    Change, ConfigEvent, ConfigLoad, Entry, Recovery, RefusalCount, SectionChange, SectionEdit,
+};
+pub use history::History;
+
+/// The record of everything that happened.
+///
+/// Entries keep the order in which they were appended. One that cannot be written yet is kept and
+/// written when the ledger recovers, so an entry is never appended twice.
+#[async_trait]
+pub trait Ledger: Send + Sync {
+    /// What the entries amounted to when the ledger was opened. No call is open in it.
+    fn history(&self) -> History;
+
+    /// Queues an entry, which is written promptly whether or not anyone waits for it.
+    fn append(&self, entry: Entry);
+
+    /// Waits until every entry appended so far has `durability`.
+    async fn commit(&self, durability: Durability) -> Result<(), LedgerDown>;
+
+    /// Whether entries are being written.
+    fn is_writable(&self) -> bool;
+
+    /// Syncs what was appended and takes no more.
+    async fn close(&self) -> Result<(), LedgerDown>;
+}
+
+/// What an entry must survive.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// The death of this process.
+    Written,
+    /// The loss of power.
+    Synced,
+}
+
+/// The ledger cannot write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the ledger cannot write")]
+pub struct LedgerDown;

@@ -1,0 +1,65 @@
+use serde::{Deserialize, Serialize};
+
+/// Where a call runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ComputeTier {
+    /// Tier A: a model on the company's own host.
+    Local,
+    /// Tier C: a provider's API.
+    External,
+}
+
+impl ComputeTier {
+    /// The name in configuration, headers and the ledger.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::External => "external",
+        }
+    }
+}
+
+/// How urgent a call is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ServiceTier {
+    /// A provider's fast or priority class.
+    InteractiveFast,
+    /// Shared on-demand capacity.
+    InteractiveStandard,
+    /// A provisioned deployment.
+    ReservedCapacity,
+    /// Cheap capacity for work that can wait.
+    BackgroundDiscount,
+}
+
+impl ServiceTier {
+    /// Every tier.
+    pub const ALL: [Self; 4] = [
+        Self::InteractiveFast,
+        Self::InteractiveStandard,
+        Self::ReservedCapacity,
+        Self::BackgroundDiscount,
+    ];
+
+    /// The name in configuration, headers and the ledger.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InteractiveFast => "interactive_fast",
+            Self::InteractiveStandard => "interactive_standard",
+            Self::ReservedCapacity => "reserved_capacity",
+            Self::BackgroundDiscount => "background_discount",
+        }
+    }
+
+    /// The tier of that name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|tier| tier.as_str() == name)
+    }
+
+    /// Whether the tier costs more than standard, and so needs a permission of its own.
+    pub fn is_premium(self) -> bool {
+        matches!(self, Self::InteractiveFast | Self::ReservedCapacity)
+    }
+}

@@ -1,0 +1,89 @@
+use std::{net::IpAddr, path::PathBuf, time::Duration};
+
+use http::Uri;
+use serde::Deserialize;
+
+use crate::{ComputeTier, Name};
+
+/// A server that answers model calls.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Upstream {
+    /// Its name in the configuration.
+    pub name: Name,
+    /// Where it runs.
+    pub compute: ComputeTier,
+    /// The dialect that it speaks.
+    pub api: Api,
+    /// Its address, up to and including the version segment.
+    pub url: Uri,
+    /// The vault's name for the secret that it asks for.
+    pub credential: Option<Name>,
+    /// Certificates to trust beside the system's.
+    pub ca_file: Option<PathBuf>,
+    /// The longest silence to wait through, before or during an answer.
+    pub timeout: Duration,
+}
+
+impl Upstream {
+    /// The host, without the brackets of an IPv6 address.
+    pub fn host(&self) -> &str {
+        self.url.host().unwrap_or_default().trim_matches(['[', ']'])
+    }
+
+    /// Whether it is spoken to over TLS.
+    pub fn is_https(&self) -> bool {
+        self.url.scheme_str() == Some("https")
+    }
+
+    /// How far away the host is, if that is known without resolving it.
+    pub fn reach(&self) -> Option<Reach> {
+        let host = self.host();
+        let named = host.eq_ignore_ascii_case("localhost").then_some(Reach::Loopback);
+        named.or_else(|| host.parse().ok().map(Reach::of))
+    }
+
+    /// The farthest that the host may be. A name is held to this each time it is resolved.
+    pub fn farthest_reach(&self) -> Reach {
+        match self.compute {
+            ComputeTier::Local => Reach::Private,
+            ComputeTier::External => Reach::Loopback,
+        }
+    }
+}
+
+/// An upstream's dialect.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Api {
+    /// OpenAI, or any server compatible with it.
+    Openai,
+    /// llama.cpp's `llama-server`.
+    LlamaCpp,
+    /// vLLM.
+    Vllm,
+}
+
+/// How far an address is from this host, nearest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// This host.
+    Loopback,
+    /// The company's network.
+    Private,
+    /// Anywhere else.
+    Public,
+}
+
+impl Reach {
+    /// Classifies an address. Link-local ones count as public: cloud metadata services live there.
+    pub fn of(address: IpAddr) -> Self {
+        match address.to_canonical() {
+            address if address.is_loopback() => Self::Loopback,
+            IpAddr::V4(v4) if v4.is_private() => Self::Private,
+            // 100.64.0.0/10, which overlay networks and Kubernetes clusters use.
+            IpAddr::V4(v4) if matches!(v4.octets(), [100, 64..=127, ..]) => Self::Private,
+            IpAddr::V6(v6) if v6.is_unique_local() => Self::Private,
+            _ => Self::Public,
+        }
+    }
+}

@@ -1,0 +1,24 @@
+/// The tokens that one answer took.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct Usage {
+    /// All input, cached tokens included.
+    pub input: u64,
+    /// The part of `input` that was read from the provider's cache.
+    pub cache_read: u64,
+    /// The part of `input` that was written to it.
+    pub cache_write: u64,
+    /// All output, reasoning included.
+    pub output: u64,
+}
+
+impl Usage {
+    /// Usage with no caching.
+    pub fn new(input: u64, output: u64) -> Self {
+        Self { input, output, ..Self::default() }
+    }
+
+    /// A guess at the tokens in so many bytes of text, for when no count was reported.
+    pub fn estimate_tokens(bytes: usize) -> u64 {
+        bytes.div_ceil(4) as u64
+    }
+}

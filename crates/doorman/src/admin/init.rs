@@ -1,0 +1,75 @@
+use std::fs::{DirBuilder, File};
+use std::path::{Path, PathBuf};
+use std::{io::Write, os::unix::fs::DirBuilderExt, sync::Arc};
+
+use doorman_core::Mutation;
+use doorman_key_vault::{MasterKey, Vault};
+use doorman_store::SqliteStore;
+
+use crate::{Admin, Error, Home};
+
+/// Configurations to start from, by provider. The first is the default.
+pub const STARTERS: [(&str, &str); 2] = [
+    ("llama-cpp", include_str!("../../starters/llama-cpp.toml")),
+    ("vllm", include_str!("../../starters/vllm.toml")),
+];
+
+/// One of the things that a deployment needs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Initialized {
+    /// What it is.
+    pub what: &'static str,
+    /// Where it is.
+    pub path: PathBuf,
+    /// False if it was there already.
+    pub is_new: bool,
+}
+
+impl Admin {
+    /// Creates whatever is missing and overwrites nothing. A missing configuration gets `starter`.
+    pub async fn init(home: Home, starter: &str, actor: String) -> Result<Vec<Initialized>, Error> {
+        let look =
+            |what, path: &Path| Initialized { what, path: path.to_owned(), is_new: !path.exists() };
+        let config = look("configuration", &home.config_file);
+        if config.is_new {
+            make_folder_of(&config.path)?;
+            let written = File::create_new(&config.path)
+                .and_then(|mut file| file.write_all(starter.as_bytes()));
+            written.map_err(|error| Error::Io(config.path.clone(), error))?;
+        }
+        let (store, ledger) =
+            (look("store", &home.store_file()?), look("ledger", &home.ledger_dir()?));
+        let master_key = look("master key", &home.master_key_file);
+        make_folder_of(&store.path)?;
+        doorman_audit_ledger::create_folder(&ledger.path)?;
+
+        let admin = Self::with_store(home, Arc::new(SqliteStore::open(&store.path).await?), actor);
+        admin.init_vault().await?;
+        admin.store.close().await;
+        Ok(vec![config, master_key, store, ledger])
+    }
+
+    /// Gives the store its data key, and makes the master key that wraps it, unless they exist.
+    pub async fn init_vault(&self) -> Result<(), Error> {
+        let path = &self.home.master_key_file;
+        if self.store.data_key(Vault::DATA_KEY).await?.is_some() {
+            // A new master key would open nothing, and would hide that the real one is missing.
+            return self.home.unlock_vault(&*self.store).await.map(drop);
+        }
+        let master = if path.exists() { MasterKey::load(path) } else { MasterKey::create(path) }?;
+        let data_key = Mutation::AddDataKey {
+            purpose: Vault::DATA_KEY.into(),
+            wrapped: Vault::new_data_key(&master),
+        };
+        self.apply(data_key, "init", "vault", None).await.map(drop)
+    }
+}
+
+fn make_folder_of(file: &Path) -> Result<(), Error> {
+    let folder = file.parent().unwrap_or(file);
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .map_err(|error| Error::Io(folder.to_owned(), error))
+}

@@ -1,0 +1,144 @@
+//! The file as it is written. What may be at fault after parsing keeps its place in the text.
+
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
+
+use doorman_core::{Api, ComputeTier, Usd};
+use jiff::SignedDuration;
+use serde::Deserialize;
+use toml::Spanned;
+
+pub(super) type Text = Spanned<String>;
+type Named<T> = BTreeMap<Text, T>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct File {
+    pub(super) listen: Option<Text>,
+    pub(super) tls: Option<Tls>,
+    pub(super) node: Option<String>,
+    #[serde(rename = "data_dir")]
+    _data_dir: Option<PathBuf>,
+    pub(super) limits: Option<Spanned<Limits>>,
+    pub(super) external: Option<Spanned<External>>,
+    pub(super) upstreams: Named<Upstream>,
+    pub(super) deployments: Named<Deployment>,
+    pub(super) models: Named<Model>,
+    pub(super) workflows: Named<Workflow>,
+    pub(super) modules: Named<Module>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Tls {
+    pub(super) certificate: PathBuf,
+    pub(super) key: PathBuf,
+}
+
+#[derive(Default, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Limits {
+    pub(super) body_mb: Option<NonZeroU32>,
+    pub(super) buffered_mb: Option<NonZeroU32>,
+    pub(super) connections: Option<NonZeroU32>,
+    pub(super) client_timeout: Option<Wait>,
+    pub(super) keep_alive: Option<Wait>,
+    pub(super) shutdown_grace: Option<Wait>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct External {
+    #[serde(default)]
+    pub(super) enabled: bool,
+    pub(super) monthly_budget_usd: Option<Usd>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Upstream {
+    pub(super) compute: ComputeTier,
+    pub(super) api: Api,
+    pub(super) url: Text,
+    pub(super) credential: Option<Text>,
+    pub(super) ca_file: Option<PathBuf>,
+    pub(super) timeout: Option<Wait>,
+    pub(super) lifecycle: Option<Spanned<Lifecycle>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Lifecycle {
+    pub(super) driver: Driver,
+    pub(super) start: Vec<String>,
+    #[serde(default)]
+    pub(super) env: BTreeMap<String, String>,
+    pub(super) start_timeout: Option<Wait>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Driver {
+    Process,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Deployment {
+    pub(super) upstream: Text,
+    pub(super) model: Text,
+    pub(super) region: Option<String>,
+    pub(super) max_output_tokens: Option<NonZeroU32>,
+    pub(super) price: Option<Price>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Price {
+    pub(super) input: Usd,
+    pub(super) output: Usd,
+    pub(super) cache_read: Option<Usd>,
+    pub(super) cache_write: Option<Usd>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Model {
+    pub(super) interactive_standard: Vec<Text>,
+    pub(super) background_discount: Vec<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Workflow {
+    pub(super) external: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Module {
+    pub(super) archive_name: Option<String>,
+    pub(super) external: Option<bool>,
+}
+
+/// A duration such as `"30m"`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Wait(Duration);
+
+impl Wait {
+    pub(super) fn or(given: Option<Self>, default: Duration) -> Duration {
+        given.map_or(default, |Self(duration)| duration)
+    }
+}
+
+impl TryFrom<String> for Wait {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let allowed = SignedDuration::from_millis(1)..=SignedDuration::from_hours(24 * 366);
+        let duration = text.parse().ok().filter(|duration| allowed.contains(duration));
+        duration
+            .map(|duration: SignedDuration| Self(duration.unsigned_abs()))
+            .ok_or("a duration is a positive number and a unit, such as \"800ms\", \"2s\", \"30m\" or \"24h\"")
+    }
+}

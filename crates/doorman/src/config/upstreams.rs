@@ -1,0 +1,99 @@
+use std::{path::Path, sync::Arc, time::Duration};
+
+use doorman_core::{ComputeTier, Lifecycle, Reach, Upstream};
+use http::Uri;
+use toml::Spanned;
+
+use super::file::{self, Driver, File, Text, Wait};
+use super::names::check_credential_name;
+use super::source::{ConfigError, Source};
+
+/// A reasoning model, or cheap capacity, can be silent for this long before an unstreamed answer.
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(15);
+const DEFAULT_START_TIMEOUT: Duration = Duration::from_mins(5);
+
+type Resolved = (Arc<Upstream>, Option<Lifecycle>);
+
+pub(super) fn resolve(source: &Source<'_>, file: &File) -> Result<Vec<Resolved>, ConfigError> {
+    file.upstreams.iter().map(|(name, written)| upstream(source, name, written)).collect()
+}
+
+fn upstream(
+    source: &Source<'_>,
+    name: &Text,
+    written: &file::Upstream,
+) -> Result<Resolved, ConfigError> {
+    if let Some(credential) = &written.credential {
+        check_credential_name(credential.get_ref())
+            .map_err(|fault| source.fault(credential, fault))?;
+    }
+    let upstream = Upstream {
+        name: source.name(name)?,
+        compute: written.compute,
+        api: written.api,
+        url: url(written.url.get_ref()).map_err(|fault| source.fault(&written.url, fault))?,
+        credential: written.credential.as_ref().map(|name| name.get_ref().as_str().into()),
+        ca_file: written.ca_file.as_deref().map(|path| source.path(path)),
+        timeout: Wait::or(written.timeout, DEFAULT_TIMEOUT),
+    };
+    check_reach(&upstream).map_err(|fault| source.fault(&written.url, fault))?;
+    let lifecycle = written.lifecycle.as_ref().map(|how| lifecycle(source, upstream.compute, how));
+    Ok((Arc::new(upstream), lifecycle.transpose()?))
+}
+
+fn url(text: &str) -> Result<Uri, &'static str> {
+    let form = "`url` runs up to and including the version, such as \"http://127.0.0.1:8080/v1\"";
+    let url: Uri = text.trim().parse().map_err(|_| form)?;
+    let authority = url.authority().ok_or(form)?;
+    if authority.as_str().contains('@') || url.query().is_some() {
+        return Err(
+            "`url` takes no login and no query; name a secret in the vault with `credential`",
+        );
+    }
+    let has_bad_port = authority.as_str() != authority.host() && authority.port().is_none();
+    let is_a_route = url.path().trim_end_matches('/').ends_with("/chat/completions");
+    let is_http = matches!(url.scheme_str(), Some("http" | "https"));
+    (is_http && !authority.host().is_empty() && !has_bad_port && !is_a_route)
+        .then_some(url)
+        .ok_or(form)
+}
+
+fn check_reach(upstream: &Upstream) -> Result<(), &'static str> {
+    match (upstream.compute, upstream.reach()) {
+        (ComputeTier::Local, Some(Reach::Public)) => {
+            Err("a local upstream must be at a loopback or private address; this one is external")
+        }
+        (ComputeTier::Local, _) | (ComputeTier::External, Some(Reach::Loopback)) => Ok(()),
+        (ComputeTier::External, _) => {
+            Err("an external upstream must be on loopback: text is not scrubbed yet")
+        }
+    }
+}
+
+fn lifecycle(
+    source: &Source<'_>,
+    compute: ComputeTier,
+    written: &Spanned<file::Lifecycle>,
+) -> Result<Lifecycle, ConfigError> {
+    let file::Lifecycle { driver: Driver::Process, start, env, start_timeout } = written.get_ref();
+    if compute == ComputeTier::External {
+        return Err(source.fault(
+            written,
+            "an external upstream is run by its provider, so it takes no `lifecycle`",
+        ));
+    }
+    let (program, arguments) = start
+        .split_first()
+        .ok_or_else(|| source.fault(written, "`start` lists a program and its arguments"))?;
+    Ok(Lifecycle {
+        program: if program.contains('/') {
+            source.path(Path::new(program))
+        } else {
+            program.into()
+        },
+        arguments: arguments.to_vec(),
+        env: env.clone(),
+        folder: source.folder().to_owned(),
+        start_timeout: Wait::or(*start_timeout, DEFAULT_START_TIMEOUT),
+    })
+}

@@ -1,0 +1,80 @@
+use std::path::{Path, PathBuf};
+use std::{env, fs, io, sync::Arc};
+
+use doorman_core::Store;
+use doorman_key_vault::{MasterKey, Vault};
+use doorman_store::SqliteStore;
+
+use crate::{Error, config};
+
+/// Where one deployment's files are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Home {
+    /// The configuration. Relative paths in it start from its folder.
+    pub config_file: PathBuf,
+    /// The master key, which belongs outside the data folder.
+    pub master_key_file: PathBuf,
+    /// The ledger's folder, if not `audit` under the data folder.
+    pub audit_dir: Option<PathBuf>,
+}
+
+impl Home {
+    /// Takes `config_file` if given, and the rest from `DOORMAN_CONFIG`, `DOORMAN_MASTER_KEY_FILE`,
+    /// `SLM_AUDIT_DIR` and the defaults under the user's home folder.
+    pub fn locate(config_file: Option<PathBuf>) -> Result<Self, Error> {
+        let variable =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let find = |given: Option<PathBuf>, name, default| {
+            let path =
+                given.or_else(|| variable(name)).or_else(|| Some(env::home_dir()?.join(default)));
+            let path =
+                path.ok_or_else(|| Error::Refused(format!("there is no home folder; set {name}")))?;
+            std::path::absolute(&path).map_err(|error| Error::Io(path, error))
+        };
+        Ok(Self {
+            config_file: find(config_file, "DOORMAN_CONFIG", ".service-slm/doorman.toml")?,
+            master_key_file: find(None, "DOORMAN_MASTER_KEY_FILE", ".config/doorman/master.key")?,
+            audit_dir: variable("SLM_AUDIT_DIR"),
+        })
+    }
+
+    /// The folder of the store. Only `data_dir` is read, so that a key can be revoked and the ledger
+    /// verified while something else in the configuration is wrong.
+    pub fn data_dir(&self) -> Result<PathBuf, Error> {
+        Ok(config::data_dir(&self.config_file, &self.read_config()?)?)
+    }
+
+    /// The folder of the ledger.
+    pub fn ledger_dir(&self) -> Result<PathBuf, Error> {
+        self.audit_dir.clone().map_or_else(|| Ok(self.data_dir()?.join("audit")), Ok)
+    }
+
+    pub(crate) fn store_file(&self) -> Result<PathBuf, Error> {
+        Ok(self.data_dir()?.join("doorman.db"))
+    }
+
+    pub(crate) fn read_config(&self) -> Result<Vec<u8>, Error> {
+        fs::read(&self.config_file).map_err(|error| missing_or_unreadable(&self.config_file, error))
+    }
+
+    /// A store is never made here: a mistyped path must not look like one with no keys.
+    pub(crate) async fn open_store(&self) -> Result<Arc<dyn Store>, Error> {
+        let path = self.store_file()?;
+        fs::metadata(&path).map_err(|error| missing_or_unreadable(&path, error))?;
+        Ok(Arc::new(SqliteStore::open(&path).await?))
+    }
+
+    pub(crate) async fn unlock_vault(&self, store: &dyn Store) -> Result<Vault, Error> {
+        let unfinished =
+            || Error::Refused("the store has no vault yet; run `doorman-admin init`".into());
+        let wrapped = store.data_key(Vault::DATA_KEY).await?.ok_or_else(unfinished)?;
+        Ok(Vault::unlock(&MasterKey::load(&self.master_key_file)?, &wrapped)?)
+    }
+}
+
+fn missing_or_unreadable(path: &Path, error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::NotFound => Error::NotInitialized(path.to_owned()),
+        _ => Error::Io(path.to_owned(), error),
+    }
+}

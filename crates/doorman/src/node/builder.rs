@@ -1,0 +1,137 @@
+use std::{sync::Arc, time::Duration};
+
+use doorman_audit_ledger::FileLedger;
+use doorman_compute::ProcessDriver;
+use doorman_core::ledger::Ledger;
+use doorman_core::{Clock, Compute, Credentials, Egress, Store, SystemClock};
+use doorman_egress::HttpEgress;
+use doorman_gateway::{Gateway, Ports};
+use doorman_key_vault::OpenCredentials;
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinSet;
+
+use super::{Doorman, endpoints::Endpoints, follower::Follower, next_look, reloader::Reloader};
+use crate::{Config, Error, Home};
+
+const COUNT_REFUSALS_FOR: Duration = Duration::from_secs(5);
+
+/// Chooses the adapter behind each port. Any that is not chosen is the standard one.
+pub struct Builder {
+    home: Home,
+    config: Config,
+    clock: Arc<dyn Clock>,
+    egress: Arc<dyn Egress>,
+    compute: Arc<dyn Compute>,
+    ledger: Option<Arc<dyn Ledger>>,
+    store: Option<Arc<dyn Store>>,
+    credentials: Option<Arc<dyn Credentials>>,
+}
+
+impl Builder {
+    pub(super) fn new(home: Home) -> Result<Self, Error> {
+        Ok(Self {
+            config: Config::load(&home)?,
+            home,
+            clock: Arc::new(SystemClock),
+            egress: Arc::new(HttpEgress),
+            compute: Arc::new(ProcessDriver),
+            ledger: None,
+            store: None,
+            credentials: None,
+        })
+    }
+
+    /// The configuration that it will start with.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// In place of the system's clock.
+    pub fn clock(self, clock: Arc<dyn Clock>) -> Self {
+        Self { clock, ..self }
+    }
+
+    /// In place of HTTP.
+    pub fn egress(self, egress: Arc<dyn Egress>) -> Self {
+        Self { egress, ..self }
+    }
+
+    /// In place of child processes.
+    pub fn compute(self, compute: Arc<dyn Compute>) -> Self {
+        Self { compute, ..self }
+    }
+
+    /// In place of the daily files.
+    pub fn ledger(self, ledger: Arc<dyn Ledger>) -> Self {
+        Self { ledger: Some(ledger), ..self }
+    }
+
+    /// In place of SQLite.
+    pub fn store(self, store: Arc<dyn Store>) -> Self {
+        Self { store: Some(store), ..self }
+    }
+
+    /// In place of the vault. The master key is then not needed.
+    pub fn credentials(self, credentials: Arc<dyn Credentials>) -> Self {
+        Self { credentials: Some(credentials), ..self }
+    }
+
+    /// Opens the store, the vault and the ledger, records the start and is ready for calls.
+    pub async fn start(self) -> Result<Doorman, Error> {
+        let Self { home, config, clock, egress, compute, ledger, store, credentials } = self;
+        let store = match store {
+            Some(store) => store,
+            None => home.open_store().await?,
+        };
+        store.admit_gateway().await?;
+        let (credentials, vault) = match credentials {
+            Some(credentials) => (credentials, None),
+            None => {
+                let vault = Arc::new(OpenCredentials::new(home.unlock_vault(&*store).await?));
+                (vault.clone() as Arc<dyn Credentials>, Some(vault))
+            }
+        };
+        let ledger = match ledger {
+            Some(ledger) => ledger,
+            None => Arc::new(FileLedger::open(
+                &home.ledger_dir()?,
+                config.node.as_deref(),
+                clock.clone(),
+            )?),
+        };
+
+        let (limits, shutdown_grace) = (config.limits, config.server.shutdown_grace);
+        let wanted: Vec<_> =
+            config.upstreams.iter().map(|(upstream, _)| upstream.clone()).collect();
+        let endpoints = Endpoints::new(egress, compute);
+        let (reloader, setup) = Reloader::start(home, config, endpoints, ledger.clone()).await?;
+        let ports = Ports { ledger: ledger.clone(), clock, credentials: credentials.clone() };
+        let gateway = Arc::new(Gateway::new(ports, limits, setup));
+        let follower =
+            Follower::start(store.clone(), ledger.clone(), gateway.clone(), vault).await?;
+        for upstream in wanted {
+            if let Some(name) =
+                upstream.credential.as_ref().filter(|name| credentials.current(name).is_none())
+            {
+                tracing::warn!(
+                    "`{}` is disabled until `doorman-admin rotate-key {name}` is run",
+                    upstream.name
+                );
+            }
+        }
+
+        let (running, _) = watch::channel(());
+        let reload = Arc::new(Notify::new());
+        let mut upkeep = JoinSet::new();
+        upkeep.spawn(reloader.run(gateway.clone(), reload.clone(), running.subscribe()));
+        upkeep.spawn(follower.run(running.subscribe()));
+        upkeep.spawn(count_refusals(gateway.clone(), running.subscribe()));
+        Ok(Doorman { gateway, ledger, store, shutdown_grace, reload, running, upkeep })
+    }
+}
+
+async fn count_refusals(gateway: Arc<Gateway>, mut running: watch::Receiver<()>) {
+    while next_look(&mut running, COUNT_REFUSALS_FOR).await {
+        gateway.record_refusal_counts();
+    }
+}

@@ -1,0 +1,79 @@
+//! Obeys administrators' changes, and records each exactly once.
+
+use std::{collections::HashSet, sync::Arc};
+
+use doorman_core::Store;
+use doorman_core::ledger::{Durability, Entry, History, Ledger};
+use doorman_gateway::Gateway;
+use doorman_key_vault::OpenCredentials;
+use doorman_moduleid_policy::Keyring;
+use tokio::sync::watch;
+
+use super::{LOOK_EVERY, next_look};
+use crate::Error;
+
+pub(super) struct Follower {
+    store: Arc<dyn Store>,
+    ledger: Arc<dyn Ledger>,
+    gateway: Arc<Gateway>,
+    vault: Option<Arc<OpenCredentials>>,
+    /// The revision up to which everything is obeyed and recorded.
+    caught_up_to: Option<i64>,
+    /// Changes that the ledger has and that the store may still offer.
+    appended: HashSet<String>,
+}
+
+impl Follower {
+    pub(super) async fn start(
+        store: Arc<dyn Store>,
+        ledger: Arc<dyn Ledger>,
+        gateway: Arc<Gateway>,
+        vault: Option<Arc<OpenCredentials>>,
+    ) -> Result<Self, Error> {
+        let appended = ledger.history().recent_changes.into_iter().collect();
+        let mut follower = Self { store, ledger, gateway, vault, caught_up_to: None, appended };
+        follower.catch_up().await?;
+        Ok(follower)
+    }
+
+    pub(super) async fn run(mut self, mut running: watch::Receiver<()>) {
+        let mut was_failing = false;
+        while next_look(&mut running, LOOK_EVERY).await {
+            let outcome = self.catch_up().await;
+            if let (Err(error), false) = (&outcome, was_failing) {
+                tracing::error!("cannot follow changes to keys and credentials: {error}");
+            }
+            was_failing = outcome.is_err();
+        }
+    }
+
+    async fn catch_up(&mut self) -> Result<(), Error> {
+        let revision = Some(self.store.revision().await?);
+        while self.caught_up_to != revision {
+            let changes = self.store.unrecorded_changes(History::RECENT_CHANGES).await?;
+            for change in &changes {
+                if self.appended.insert(change.change_id.clone()) {
+                    self.ledger.append(Entry::Admin(change.clone()));
+                }
+            }
+            // Before the commit, so that a revocation holds even while the ledger cannot write.
+            self.obey().await?;
+            self.ledger.commit(Durability::Synced).await?;
+            self.store.mark_recorded(&changes).await?;
+            self.appended.clear();
+            if changes.len() < History::RECENT_CHANGES {
+                self.caught_up_to = revision;
+            }
+        }
+        Ok(())
+    }
+
+    async fn obey(&self) -> Result<(), Error> {
+        self.gateway.replace_keys(Keyring::new(self.store.client_keys().await?));
+        if let Some(vault) = &self.vault {
+            let faults = vault.replace(&self.store.credentials().await?);
+            faults.iter().for_each(|fault| tracing::error!("{fault}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! A running Doorman: its gateway, and the tasks that keep it up to date.
+
+mod builder;
+mod endpoints;
+mod follower;
+mod reloader;
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use doorman_core::{Store, ledger::Ledger};
+use doorman_gateway::{Gateway, Intent, Rejection, Reply};
+use http_body_util::Full;
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+pub use builder::Builder;
+pub(crate) use endpoints::link;
+
+use crate::{Error, Home};
+
+/// How often the configuration file and the store are looked at.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+/// A gateway in this process, with its ledger, its store and any model servers that it runs.
+///
+/// It follows changes to its configuration file and to keys and credentials by itself.
+pub struct Doorman {
+    gateway: Arc<Gateway>,
+    ledger: Arc<dyn Ledger>,
+    store: Arc<dyn Store>,
+    shutdown_grace: Duration,
+    reload: Arc<Notify>,
+    /// Closing it ends the upkeep.
+    running: watch::Sender<()>,
+    upkeep: JoinSet<()>,
+}
+
+impl Doorman {
+    /// Reads the configuration of `home`, ready to start with the standard adapters.
+    pub fn builder(home: Home) -> Result<Builder, Error> {
+        Builder::new(home)
+    }
+
+    /// Makes a call as `POST /v1/chat/completions` would. `request` is its JSON.
+    pub async fn chat(
+        &self,
+        key: &str,
+        intent: Intent,
+        request: impl Into<Bytes>,
+    ) -> Result<Reply, Box<Rejection>> {
+        self.gateway.chat(key, Ok(intent), Full::new(request.into())).await
+    }
+
+    /// The gateway itself, to share between tasks or to serve over HTTP.
+    pub fn gateway(&self) -> Arc<Gateway> {
+        self.gateway.clone()
+    }
+
+    /// Loads the configuration again even if its file is unchanged, as after renewing a `ca_file`.
+    pub fn reload(&self) {
+        self.reload.notify_one();
+    }
+
+    /// Waits for open calls, for up to `shutdown_grace`, then stops model servers and syncs the
+    /// ledger. A call that is still held then is closed as `interrupted` by the next start.
+    pub async fn shutdown(self) -> Result<(), Error> {
+        let calls_ended = async {
+            while self.gateway.open_calls() > 0 {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        _ = timeout(self.shutdown_grace, calls_ended).await;
+        drop(self.running);
+        self.upkeep.join_all().await;
+        self.gateway.record_refusal_counts();
+        let closed = self.ledger.close().await;
+        self.store.close().await;
+        Ok(closed?)
+    }
+}
+
+/// Waits for the next look, and says whether the node still runs.
+async fn next_look(running: &mut watch::Receiver<()>, after: Duration) -> bool {
+    timeout(after, running.changed()).await.is_err()
+}

@@ -1,0 +1,133 @@
+//! The ways in which an attempt fails, and what each means for the caller and the bill.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use doorman_core::{Code, Name, Refusal, SendError};
+use doorman_wire::chat::{self, StreamFault};
+
+use crate::body::{Unread, no_memory};
+
+/// Why a call, or one attempt at it, failed.
+pub(crate) struct Fault {
+    pub(crate) refusal: Refusal,
+    /// The upstream's status and body, when the caller should see them as they are.
+    pub(crate) complaint: Option<(u16, Bytes)>,
+    /// Whether the upstream may have done work that it will charge for.
+    pub(crate) is_billable: bool,
+}
+
+impl From<Refusal> for Fault {
+    fn from(refusal: Refusal) -> Self {
+        Self { refusal, complaint: None, is_billable: false }
+    }
+}
+
+impl Fault {
+    /// Whether another candidate could do better.
+    pub(crate) fn is_the_candidates(&self) -> bool {
+        self.refusal.code != Code::InvalidRequest && !self.is_doormans()
+    }
+
+    /// Whether the trouble is with Doorman itself.
+    pub(crate) fn is_doormans(&self) -> bool {
+        matches!(self.refusal.code, Code::LedgerUnavailable | Code::Overloaded)
+    }
+
+    pub(crate) fn billable(refusal: Refusal) -> Self {
+        Self { is_billable: true, ..refusal.into() }
+    }
+
+    pub(crate) fn of_exchange(upstream: &Name, error: SendError) -> Self {
+        let code =
+            if error == SendError::TimedOut { Code::UpstreamTimeout } else { Code::UpstreamError };
+        let is_billable = !matches!(error, SendError::Unreachable(_));
+        Self { is_billable, ..blame(upstream, code, error).into() }
+    }
+
+    pub(crate) fn of_reading(upstream: &Name, unread: Unread<SendError>) -> Self {
+        match unread {
+            Unread::TooLarge => {
+                Self::billable(blame(upstream, Code::UpstreamError, "sent too large an answer"))
+            }
+            Unread::NoMemory => Self::billable(no_memory()),
+            Unread::Stalled => Self::of_exchange(upstream, SendError::TimedOut),
+            Unread::Failed(error) => Self::of_exchange(upstream, error),
+        }
+    }
+
+    pub(crate) fn of_garbled(upstream: &Name, body: &[u8]) -> Self {
+        let refusal =
+            blame(upstream, Code::UpstreamError, "sent something other than a chat completion");
+        Self::billable(quoting(refusal, chat::error_message(body)))
+    }
+
+    pub(crate) fn of_stream(upstream: &Name, fault: StreamFault) -> Self {
+        let (what, message) = match fault {
+            StreamFault::Reported(message) => ("reported an error in its stream", Some(message)),
+            StreamFault::Garbled => ("sent an event that is not a chat completion chunk", None),
+            StreamFault::EventTooLarge => ("sent an event with no end", None),
+            StreamFault::Unfinished => ("ended its stream with no finish reason", None),
+        };
+        Self::billable(quoting(blame(upstream, Code::UpstreamError, what), message))
+    }
+
+    /// For any status but 200. Providers do not charge for these.
+    pub(crate) fn of_status(
+        upstream: &Name,
+        status: u16,
+        wait: Option<Duration>,
+        body: Bytes,
+    ) -> Self {
+        let said = chat::error_message(&body);
+        let answered =
+            |code, meaning| blame(upstream, code, format_args!("answered {status}{meaning}"));
+        let lasting = |meaning| answered(Code::UpstreamError, meaning).finally().into();
+        let refusal = match status {
+            400 | 413 | 422 => {
+                let refusal = answered(Code::InvalidRequest, " and will not take this request");
+                let complaint = said.is_some().then(|| (status, body.clone()));
+                let said = said.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
+                return Self { complaint, ..refusal.quoting(&said).into() };
+            }
+            // These bodies are not quoted: they name parts of the credential, or the account.
+            401 | 403 => {
+                return lasting(
+                    " and refused Doorman's credential; see `doorman-admin rotate-key`",
+                );
+            }
+            402 | 429 if status == 402 || chat::is_out_of_money(&body) => {
+                return lasting("; the account there has run out of money");
+            }
+            300..400 => return lasting(", and Doorman follows no redirect; correct its `url`"),
+            404 => answered(Code::UpstreamError, "; check its `url` and the deployment's `model`")
+                .finally(),
+            429 => answered(Code::RateLimited, " and asks for fewer calls")
+                .retry_after(wait.unwrap_or(Duration::from_secs(1))),
+            408 | 504 => answered(Code::UpstreamTimeout, ""),
+            _ => Refusal { retry_after: wait, ..answered(Code::UpstreamError, "") },
+        };
+        quoting(refusal, said).into()
+    }
+}
+
+pub(crate) fn blame(upstream: &Name, code: Code, what: impl std::fmt::Display) -> Refusal {
+    Refusal::new(code, format!("The upstream `{upstream}` {what}."))
+}
+
+pub(crate) fn ledger_down() -> Refusal {
+    let message =
+        "The ledger cannot write, so no call is sent. The operator should check its disk.";
+    Refusal::new(Code::LedgerUnavailable, message)
+}
+
+pub(crate) fn shutting_down() -> Refusal {
+    Refusal::new(Code::Overloaded, "Doorman shut down before the answer was complete.")
+}
+
+fn quoting(refusal: Refusal, said: Option<String>) -> Refusal {
+    match said {
+        Some(said) => refusal.quoting(&said),
+        None => refusal,
+    }
+}

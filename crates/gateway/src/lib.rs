@@ -1,0 +1,29 @@
+//! The way of one call, written once, over ports alone.
+//!
+//! ```text
+//! identify -> read -> permit -> route -> reserve -> record -> send -> relay -> settle -> record
+//! ```
+//!
+//! It runs forward once. Only `route` to `send` repeats, for the next candidate, and never after a
+//! byte has reached the caller. A call's tab settles and records when it is dropped, so a
+//! disconnect, a timeout or a shutdown cannot skip either.
+
+mod attempt;
+mod body;
+mod call;
+mod desk;
+mod fault;
+mod gateway;
+mod limits;
+mod refusals;
+mod relay;
+mod reply;
+mod setup;
+mod tab;
+
+pub use doorman_moduleid_policy::Intent;
+pub use gateway::{Gateway, Ports};
+pub use limits::Limits;
+pub use relay::Events;
+pub use reply::{Content, Receipt, Rejection, Reply};
+pub use setup::{Endpoint, Setup};

@@ -1,0 +1,200 @@
+//! Relays a stream by reads: whatever is ready goes out in one piece, and nothing waits for more.
+
+use std::convert::Infallible;
+use std::future::poll_fn;
+use std::task::{Context, Poll, ready};
+use std::{pin::Pin, time::Duration};
+
+use bytes::{Bytes, BytesMut};
+use doorman_core::ledger::{Completion, CostBasis};
+use doorman_core::{Answer, AnswerBody, Usage};
+use doorman_wire::chat::{self, Request, StreamFault};
+use doorman_wire::sse;
+use http_body::{Body, Frame};
+use tokio::time::{Instant, Sleep, sleep, timeout};
+
+use crate::fault::{Fault, shutting_down};
+use crate::{attempt::Cleared, tab::Tab};
+
+/// No more is read from the upstream while this much waits for the caller.
+const MOST_WAITING_BYTES: usize = 32 << 10;
+
+type Sending = Pin<Box<dyn Future<Output = (Option<Box<str>>, Result<Answer, Fault>)> + Send>>;
+
+enum Source {
+    Sending(Sending),
+    Reading(AnswerBody),
+    Ended(Option<Fault>),
+}
+
+pub(crate) struct Relay {
+    source: Source,
+    stream: chat::Stream,
+    waiting: BytesMut,
+    estimated_input: u64,
+    last_sent: Instant,
+    keep_alive: Pin<Box<Sleep>>,
+}
+
+impl Relay {
+    /// Holds the stream back until its first content or its first keep-alive, so that a failure
+    /// before then can still go to the next candidate.
+    pub(crate) async fn open(
+        cleared: Cleared,
+        request: &Request<'_>,
+        tab: &mut Tab,
+    ) -> Result<Box<Self>, Fault> {
+        let mut relay = Box::new(Self {
+            source: Source::Sending(Box::pin(cleared.send())),
+            stream: chat::Stream::answering(request),
+            waiting: BytesMut::new(),
+            estimated_input: request.estimated_input_tokens(),
+            last_sent: Instant::now(),
+            keep_alive: Box::pin(sleep(tab.desk.limits.keep_alive)),
+        });
+        poll_fn(|context| relay.poll_opened(context, tab)).await?;
+        Ok(relay)
+    }
+
+    fn poll_opened(&mut self, context: &mut Context<'_>, tab: &mut Tab) -> Poll<Result<(), Fault>> {
+        self.read_what_is_ready(context, tab);
+        if self.stream.has_content() || self.waiting.len() >= MOST_WAITING_BYTES {
+            return Poll::Ready(Ok(()));
+        }
+        match &mut self.source {
+            Source::Ended(fault) => Poll::Ready(fault.take().map_or(Ok(()), Err)),
+            _ => self.poll_keep_alive(context, tab).map(Ok),
+        }
+    }
+
+    fn read_what_is_ready(&mut self, context: &mut Context<'_>, tab: &mut Tab) {
+        while self.waiting.len() < MOST_WAITING_BYTES
+            && let Poll::Ready(outcome) = self.poll_source(context, tab)
+        {
+            match outcome {
+                Ok(()) => {}
+                // Only usage or the closing event was lost.
+                Err(_) if self.stream.is_whole() => self.source = Source::Ended(None),
+                Err(fault) => self.source = Source::Ended(Some(fault)),
+            }
+        }
+        let estimate = || {
+            (Usage::new(self.estimated_input, self.stream.estimated_output()), CostBasis::Estimated)
+        };
+        tab.attempt().owed =
+            Some(self.stream.usage().map_or_else(estimate, |usage| (usage, CostBasis::Reported)));
+    }
+
+    /// Takes one step, if there is one to take.
+    fn poll_source(&mut self, context: &mut Context<'_>, tab: &mut Tab) -> Poll<Result<(), Fault>> {
+        match &mut self.source {
+            Source::Ended(_) => return Poll::Pending,
+            Source::Sending(sending) => {
+                let (provider_request_id, answer) = ready!(sending.as_mut().poll(context));
+                tab.attempt().provider_request_id = provider_request_id;
+                self.source = Source::Reading(answer?.body);
+            }
+            Source::Reading(body) => {
+                let frame = ready!(body.as_mut().poll_frame(context)).transpose();
+                let frame = frame.map_err(|error| Fault::of_exchange(tab.upstream(), error))?;
+                let read = frame
+                    .map(|frame| frame.into_data().unwrap_or_default())
+                    .ok_or(StreamFault::Unfinished);
+                let relayed = read.and_then(|read| self.stream.relay(&read, &mut self.waiting));
+                relayed.map_err(|fault| Fault::of_stream(tab.upstream(), fault))?;
+                if self.stream.is_done()
+                    && let Source::Reading(body) =
+                        std::mem::replace(&mut self.source, Source::Ended(None))
+                {
+                    read_to_the_end(body, context);
+                }
+            }
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    /// Ready, with a keep-alive waiting, once the caller has heard nothing for long enough.
+    fn poll_keep_alive(&mut self, context: &mut Context<'_>, tab: &Tab) -> Poll<()> {
+        loop {
+            ready!(self.keep_alive.as_mut().poll(context));
+            let due = self.last_sent + tab.desk.limits.keep_alive;
+            if due <= Instant::now() {
+                self.waiting.extend_from_slice(sse::KEEP_ALIVE);
+                return Poll::Ready(());
+            }
+            self.keep_alive.as_mut().reset(due);
+        }
+    }
+}
+
+/// Lets the connection be used again, without keeping the caller waiting for it.
+fn read_to_the_end(mut body: AnswerBody, context: &mut Context<'_>) {
+    if body.as_mut().poll_frame(context).is_pending() {
+        let end = async move { _ = poll_fn(|context| body.as_mut().poll_frame(context)).await };
+        tokio::spawn(timeout(Duration::from_secs(1), end));
+    }
+}
+
+/// A streamed answer: server-sent events, each whole. A failure is the last event, in the shape of
+/// the API's errors. Dropping this cancels the upstream call.
+pub struct Events {
+    relay: Box<Relay>,
+    /// Gone once the call is closed.
+    tab: Option<Box<Tab>>,
+}
+
+impl Events {
+    pub(crate) fn new(relay: Box<Relay>, tab: Box<Tab>) -> Self {
+        Self { relay, tab: Some(tab) }
+    }
+
+    /// The next events, one or more.
+    pub async fn next(&mut self) -> Option<Bytes> {
+        poll_fn(|context| self.poll_next(context)).await
+    }
+
+    fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Bytes>> {
+        let (relay, Some(tab)) = (&mut self.relay, &mut self.tab) else { return Poll::Ready(None) };
+        if relay.waiting.is_empty() {
+            relay.read_what_is_ready(context, tab);
+        }
+        if tab.desk.is_cut_off() && !matches!(relay.source, Source::Ended(_)) {
+            relay.source = Source::Ended(Some(Fault::billable(shutting_down())));
+        }
+        if let Source::Ended(fault) = &mut relay.source {
+            let fault = fault.take();
+            self.close(fault);
+        } else if relay.waiting.is_empty() {
+            ready!(relay.poll_keep_alive(context, tab));
+        }
+        self.relay.last_sent = Instant::now();
+        Poll::Ready(Some(self.relay.waiting.split().freeze()).filter(|events| !events.is_empty()))
+    }
+
+    fn close(&mut self, fault: Option<Fault>) {
+        let Some(mut tab) = self.tab.take() else { return };
+        let Some(fault) = fault else {
+            tab.close(Completion::Ok, None);
+            return;
+        };
+        self.relay.waiting.extend_from_slice(&sse::event(&chat::error_body(&fault.refusal)));
+        if self.relay.stream.has_content() || tab.desk.is_cut_off() {
+            tab.settle_failed(&fault);
+            tab.close(Completion::Truncated, Some(fault.refusal));
+        } else {
+            tab.reject(fault);
+        }
+    }
+}
+
+impl Body for Events {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        self.poll_next(context).map(|events| events.map(|events| Ok(Frame::data(events))))
+    }
+}

@@ -1,0 +1,87 @@
+use std::fmt;
+
+use bytes::Bytes;
+use doorman_core::ledger::TierOutcome;
+use doorman_core::{Code, ComputeTier, Refusal, RequestId, ServiceTier, Usd};
+use doorman_wire::chat;
+
+use crate::Events;
+
+/// An answered call.
+pub struct Reply {
+    /// How it was served.
+    pub receipt: Receipt,
+    /// The answer, in the shape of the API that was called.
+    pub content: Content,
+}
+
+/// An answer.
+pub enum Content {
+    /// All of it.
+    Whole(Bytes),
+    /// Server-sent events, as they arrive.
+    Stream(Events),
+}
+
+/// What a caller is told about how a call was served.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Receipt {
+    /// The `request_id` of its ledger entries.
+    pub request_id: RequestId,
+    /// Where the last attempt ran.
+    pub compute: Option<ComputeTier>,
+    /// The service tier selected.
+    pub tier: Option<ServiceTier>,
+    /// How that compares with the tier asked for.
+    pub outcome: TierOutcome,
+    /// Why it was refused, or why the first candidate did not serve.
+    pub reason: Option<Code>,
+    /// What it cost. Unknown while a stream is open.
+    pub cost: Option<Usd>,
+}
+
+/// A call that got no answer.
+#[derive(Debug, Clone)]
+pub struct Rejection {
+    /// How far it came.
+    pub receipt: Receipt,
+    /// Why.
+    pub refusal: Refusal,
+    /// An upstream's own complaint about the request: its status and body.
+    pub(crate) complaint: Option<(u16, Bytes)>,
+}
+
+impl Rejection {
+    /// For a request that was refused before it became a call.
+    pub fn at_the_door(refusal: Refusal) -> Box<Self> {
+        let receipt = Receipt {
+            request_id: RequestId::random(),
+            compute: None,
+            tier: None,
+            outcome: TierOutcome::Rejected,
+            reason: Some(refusal.code),
+            cost: None,
+        };
+        Box::new(Self { receipt, refusal, complaint: None })
+    }
+
+    /// The HTTP status.
+    pub fn status(&self) -> u16 {
+        self.complaint.as_ref().map_or(self.refusal.code.status(), |(status, _)| *status)
+    }
+
+    /// The error in OpenAI's shape. An upstream's complaint is passed on whole, since callers act on
+    /// codes such as `context_length_exceeded`.
+    pub fn body(&self) -> Bytes {
+        let own = || chat::error_body(&self.refusal).into();
+        self.complaint.as_ref().map_or_else(own, |(_, body)| body.clone())
+    }
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.refusal.code.as_str(), self.refusal)
+    }
+}
+
+impl std::error::Error for Rejection {}

@@ -1,0 +1,29 @@
+use std::{collections::HashMap, sync::Arc};
+
+use doorman_core::{Link, Machine, Name, Usd};
+use doorman_moduleid_policy::Policy;
+use doorman_tier_router::Routes;
+
+/// One configuration, ready for calls. It never changes; a reload swaps in another, and a call
+/// keeps the one that it began with.
+pub struct Setup {
+    /// The hash of the file that it came from.
+    pub config: Arc<str>,
+    /// Who may do what.
+    pub policy: Policy,
+    /// What stands behind each alias.
+    pub routes: Routes,
+    /// How to reach each upstream that `routes` names.
+    pub endpoints: HashMap<Name, Endpoint>,
+    /// The cap on external compute for one UTC month.
+    pub external_budget: Usd,
+}
+
+/// How to reach one upstream.
+#[derive(Clone)]
+pub struct Endpoint {
+    /// The way there.
+    pub link: Arc<dyn Link>,
+    /// Its server, if Doorman runs it.
+    pub machine: Option<Arc<dyn Machine>>,
+}

@@ -1,0 +1,206 @@
+//! A call's account, from its arrival to its one `call` entry.
+
+use std::sync::{Arc, atomic::Ordering::SeqCst};
+use std::time::Instant;
+
+use doorman_core::ledger::{Call, Completion, CostBasis, Dispatch, Entry, Origin, TierOutcome};
+use doorman_core::{KeyId, Month, Name, Refusal, RequestId, Usage, Usd};
+use doorman_moduleid_policy::Hold;
+use doorman_tier_router::{Candidate, Passed};
+
+use crate::fault::{Fault, shutting_down};
+use crate::{Receipt, Rejection, desk::Desk};
+
+/// Settles and records when dropped, however that comes about.
+pub(crate) struct Tab {
+    pub(crate) desk: Arc<Desk>,
+    pub(crate) passed: Passed,
+    origin: Arc<Origin>,
+    arrived: Instant,
+    attempts: u32,
+    last: Option<Attempt>,
+    spent: Usd,
+    cost_basis: Option<CostBasis>,
+    /// Unless the call says otherwise, it ended because its caller left.
+    ending: (Completion, Option<Refusal>),
+}
+
+/// One dispatch.
+pub(crate) struct Attempt {
+    candidate: Candidate,
+    reserved: Usd,
+    hold: Option<Hold>,
+    sent: Instant,
+    is_settled: bool,
+    pub(crate) provider_request_id: Option<Box<str>>,
+    /// What is owed if it ends now.
+    pub(crate) owed: Option<(Usage, CostBasis)>,
+}
+
+impl Tab {
+    pub(crate) fn open(desk: Arc<Desk>, key: KeyId) -> Box<Self> {
+        desk.open_calls.fetch_add(1, SeqCst);
+        Box::new(Self {
+            desk,
+            passed: Passed::default(),
+            origin: Arc::new(Origin::new(RequestId::random(), key)),
+            arrived: Instant::now(),
+            attempts: 0,
+            last: None,
+            spent: Usd::ZERO,
+            cost_basis: None,
+            ending: (Completion::ClientAborted, None),
+        })
+    }
+
+    pub(crate) fn origin_mut(&mut self) -> &mut Origin {
+        Arc::make_mut(&mut self.origin)
+    }
+
+    /// Begins an attempt, and gives the entry that must be recorded before it is sent.
+    pub(crate) fn begin(
+        &mut self,
+        candidate: &Candidate,
+        reserved: Usd,
+        hold: Option<Hold>,
+        config: Arc<str>,
+    ) -> Dispatch {
+        self.attempts += 1;
+        self.last = Some(Attempt {
+            candidate: candidate.clone(),
+            reserved,
+            hold,
+            sent: Instant::now(),
+            is_settled: false,
+            provider_request_id: None,
+            owed: None,
+        });
+        Dispatch {
+            origin: self.origin.clone(),
+            target: candidate.target.clone(),
+            attempt: self.attempts,
+            reserved_usd: reserved,
+            spent_usd: self.spent,
+            credential_version: None,
+            sanitized_outbound: false,
+            config,
+        }
+    }
+
+    /// The attempt that was begun last.
+    pub(crate) fn attempt(&mut self) -> &mut Attempt {
+        self.last.as_mut().expect("only what follows `begin` asks for the attempt")
+    }
+
+    pub(crate) fn upstream(&mut self) -> &Name {
+        &self.attempt().candidate.target.selected_provider
+    }
+
+    /// Settles the attempt that `fault` ended, if it had begun.
+    pub(crate) fn settle_failed(&mut self, fault: &Fault) {
+        if let Some(attempt) = self.last.as_mut().filter(|attempt| !attempt.is_settled) {
+            attempt.owed.take_if(|_| !fault.is_billable);
+        }
+        self.settle();
+    }
+
+    fn settle(&mut self) {
+        let Some(attempt) = self.last.as_mut().filter(|attempt| !attempt.is_settled) else {
+            return;
+        };
+        attempt.is_settled = true;
+        let hold = attempt.hold.take();
+        let Some((usage, basis)) = attempt.owed else { return };
+        let cost = attempt.candidate.deployment.price.of(usage);
+        if let Some(hold) = hold {
+            hold.settle(cost, Month::of(self.desk.clock.now()));
+        }
+        self.spent = self.spent + cost;
+        self.cost_basis = self.cost_basis.max(Some(basis));
+    }
+
+    pub(crate) fn receipt(&self) -> Receipt {
+        let target = self.last.as_ref().map(|attempt| &attempt.candidate.target);
+        Receipt {
+            request_id: self.origin.request_id,
+            compute: target.map(|target| target.compute_tier),
+            tier: target
+                .map(|target| target.selected_gateway_tier)
+                .or(self.origin.requested_gateway_tier),
+            outcome: if target.is_some() { TierOutcome::Selected } else { TierOutcome::Rejected },
+            reason: self.passed.dropped().first().map(|dropped| dropped.reason),
+            cost: None,
+        }
+    }
+
+    pub(crate) fn close(
+        mut self: Box<Self>,
+        completion: Completion,
+        why: Option<Refusal>,
+    ) -> Receipt {
+        self.settle();
+        let receipt = self.receipt();
+        let reason = why.as_ref().map(|why| why.code).or(receipt.reason);
+        self.ending = (completion, why);
+        Receipt { reason, cost: Some(self.spent), ..receipt }
+    }
+
+    pub(crate) fn reject(mut self: Box<Self>, fault: Fault) -> Box<Rejection> {
+        self.settle_failed(&fault);
+        let is_ours = self.last.is_none() || fault.is_doormans();
+        let Fault { refusal, complaint, .. } = fault;
+        let completion = if is_ours { Completion::Rejected } else { Completion::UpstreamError };
+        Box::new(Rejection {
+            receipt: self.close(completion, Some(refusal.clone())),
+            refusal,
+            complaint,
+        })
+    }
+
+    fn entry(&mut self) -> Call {
+        let (completion, why) = match std::mem::replace(&mut self.ending, (Completion::Ok, None)) {
+            (Completion::ClientAborted, _) if self.desk.is_cut_off() => {
+                (Completion::Truncated, Some(shutting_down()))
+            }
+            ending => ending,
+        };
+        let now = Instant::now();
+        let ms_since = |start| Some(now.duration_since(start).as_millis() as u64);
+        let mut call = Call {
+            tier_outcome: self.receipt().outcome,
+            dropped: self.passed.dropped().to_vec(),
+            settled_cost_usd: self.spent,
+            cost_basis: self.cost_basis,
+            latency_ms: ms_since(self.arrived),
+            retries: self.attempts.saturating_sub(1),
+            error_code: why.as_ref().map(|why| why.code),
+            error_message: why.map(|why| why.message.into_owned()),
+            ..Call::unsent(self.origin.clone(), completion)
+        };
+        if let Some(attempt) = self.last.take() {
+            call.target = Some(attempt.candidate.target);
+            call.provider_request_id = attempt.provider_request_id;
+            call.input_tokens = attempt.owed.map(|(usage, _)| usage.input);
+            call.output_tokens = attempt.owed.map(|(usage, _)| usage.output);
+            call.estimated_cost_usd = Some(attempt.reserved);
+            call.inference_ms = ms_since(attempt.sent);
+        }
+        call
+    }
+}
+
+impl Drop for Tab {
+    fn drop(&mut self) {
+        self.settle();
+        let call = self.entry();
+        let Desk { ledger, refusals, clock, open_calls, .. } = &*self.desk;
+        let key = &self.origin.api_key_id;
+        // While the ledger is down its entries wait in memory, which refusals must not fill.
+        if self.attempts > 0 || (ledger.is_writable() && refusals.has_room(key, clock.now())) {
+            ledger.append(Entry::Call(call));
+        } else {
+            refusals.count(Some(key), clock.now());
+        }
+        open_calls.fetch_sub(1, SeqCst);
+    }
+}

@@ -1,0 +1,148 @@
+//! The one place where replies and refusals become HTTP.
+
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use doorman_core::{Code, Refusal};
+use doorman_gateway::{Content, Receipt, Rejection, Reply};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
+use http_body::{Frame, SizeHint};
+
+use crate::activity::Exchange;
+
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+const COMPUTE: HeaderName = HeaderName::from_static("x-doorman-compute");
+const TIER: HeaderName = HeaderName::from_static("x-doorman-tier");
+const OUTCOME: HeaderName = HeaderName::from_static("x-doorman-outcome");
+const REASON: HeaderName = HeaderName::from_static("x-doorman-reason");
+const COST: HeaderName = HeaderName::from_static("x-doorman-cost-usd");
+
+/// A whole answer goes out in pieces of this size, so that a slow reader is seen to make progress.
+const PIECE_BYTES: usize = 256 << 10;
+
+pub(crate) type Draft = http::Response<Content>;
+pub(crate) type Response = http::Response<Body>;
+
+pub(crate) fn answered(Reply { receipt, content }: Reply) -> Draft {
+    let mut response = match content {
+        Content::Whole(body) => json(body),
+        stream => {
+            let mut response = typed("text/event-stream; charset=utf-8", stream);
+            response
+                .headers_mut()
+                .insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+            // Or an nginx in front would hold events back.
+            response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+            response
+        }
+    };
+    add_receipt(response.headers_mut(), &receipt);
+    response
+}
+
+pub(crate) fn rejected(rejection: &Rejection) -> Draft {
+    let mut response = json(rejection.body());
+    *response.status_mut() =
+        StatusCode::from_u16(rejection.status()).unwrap_or(StatusCode::BAD_GATEWAY);
+    let headers = response.headers_mut();
+    add_receipt(headers, &rejection.receipt);
+    if let Some(wait) = rejection.refusal.retry_after {
+        headers.insert(header::RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).into());
+    }
+    if rejection.refusal.is_final {
+        headers.insert("x-should-retry", HeaderValue::from_static("false"));
+    }
+    response
+}
+
+pub(crate) fn json(body: Bytes) -> Draft {
+    typed("application/json", Content::Whole(body))
+}
+
+pub(crate) fn text(status: StatusCode, text: &'static str) -> Draft {
+    let mut response = typed("text/plain", Content::Whole(text.into()));
+    *response.status_mut() = status;
+    response
+}
+
+/// For a request whose head never ended, and which hyper therefore cannot answer.
+pub(crate) fn head_timed_out() -> Vec<u8> {
+    let refusal = Refusal::new(
+        Code::RequestTimeout,
+        "The request's headers arrived too slowly; send it again.",
+    );
+    let body = Rejection::at_the_door(refusal).body();
+    let head =
+        "HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-type: application/json";
+    [format!("{head}\r\ncontent-length: {}\r\n\r\n", body.len()).as_bytes(), &body].concat()
+}
+
+fn typed(content_type: &'static str, content: Content) -> Draft {
+    let mut response = Draft::new(content);
+    response.headers_mut().reserve(12);
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+fn add_receipt(headers: &mut HeaderMap, receipt: &Receipt) {
+    let written = |value: String| HeaderValue::try_from(value).ok();
+    let named = |name: Option<&'static str>| name.map(HeaderValue::from_static);
+    for (name, value) in [
+        (REQUEST_ID, written(receipt.request_id.to_string())),
+        (COMPUTE, named(receipt.compute.map(|compute| compute.as_str()))),
+        (TIER, named(receipt.tier.map(|tier| tier.as_str()))),
+        (OUTCOME, named(Some(receipt.outcome.as_str()))),
+        (REASON, named(receipt.reason.map(Code::as_str))),
+        (COST, receipt.cost.and_then(|cost| written(cost.to_string()))),
+    ] {
+        if let Some(value) = value {
+            headers.insert(name, value);
+        }
+    }
+}
+
+/// A reply's bytes, which tell their connection whether they are being read.
+pub(crate) struct Body {
+    content: Content,
+    exchange: Exchange,
+}
+
+impl Body {
+    pub(crate) fn new(content: Content, mut exchange: Exchange) -> Self {
+        exchange.set_unread(true);
+        Self { content, exchange }
+    }
+}
+
+impl http_body::Body for Body {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let frame = match &mut self.content {
+            Content::Stream(events) => Pin::new(events).poll_frame(context),
+            Content::Whole(rest) if rest.is_empty() => Poll::Ready(None),
+            Content::Whole(rest) => {
+                Poll::Ready(Some(Ok(Frame::data(rest.split_to(rest.len().min(PIECE_BYTES))))))
+            }
+        };
+        self.exchange.set_unread(frame.is_ready());
+        frame
+    }
+
+    fn is_end_stream(&self) -> bool {
+        matches!(&self.content, Content::Whole(rest) if rest.is_empty())
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match &self.content {
+            Content::Whole(rest) => SizeHint::with_exact(rest.len() as u64),
+            Content::Stream(_) => SizeHint::new(),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Envelope encryption for provider credentials.
+//!
+//! A [`MasterKey`], kept outside the data folder, wraps a data key; the data key seals each secret.
+//! Changing the master key therefore changes no sealed secret. Each seal is bound to what it is
+//! for, so that a row copied to another name or version does not open.
+#![expect(clippy::disallowed_methods, reason = "the vault is a custodian of credentials")]
+
+mod cipher;
+mod master_key;
+mod secret;
+mod vault;
+
+use std::{io, path::PathBuf};
+
+use doorman_core::Name;
+
+pub use master_key::MasterKey;
+pub use secret::parse_secret;
+pub use vault::{OpenCredentials, Vault};
+
+/// Why a key or a secret cannot be used. The text never holds either.
+#[derive(Debug, thiserror::Error)]
+pub enum VaultError {
+    /// The master key's file cannot be read or written.
+    #[error("the master key {}: {error}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        error: io::Error,
+    },
+    /// The file holds something else.
+    #[error("{} is not a Doorman master key", .0.display())]
+    NotAMasterKey(PathBuf),
+    /// The data key does not open.
+    #[error(
+        "this master key does not open the vault; point DOORMAN_MASTER_KEY_FILE at the one that `init` made for this store"
+    )]
+    WrongMasterKey,
+    /// A sealed secret does not open.
+    #[error(
+        "version {1} of the credential `{0}` is damaged or was moved; store it again with `doorman-admin rotate-key {0}`"
+    )]
+    Damaged(Name, u32),
+    /// The input cannot be a provider's secret.
+    #[error("{0}")]
+    NotASecret(&'static str),
+}

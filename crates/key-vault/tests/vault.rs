@@ -1,0 +1,78 @@
+//! Sealing, opening and the master key's file.
+#![cfg(test)]
+#![expect(clippy::disallowed_methods, reason = "the tests compare secrets")]
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use doorman_core::{Credential, Credentials, SealedCredential};
+use doorman_key_vault::{MasterKey, OpenCredentials, Vault, VaultError, parse_secret};
+use secrecy::ExposeSecret;
+use tempfile::TempDir;
+
+fn master() -> MasterKey {
+    MasterKey::create(&TempDir::new().unwrap().path().join("key")).unwrap()
+}
+
+fn vault_with(secret: &str) -> (Vault, SealedCredential) {
+    let master = master();
+    let vault = Vault::unlock(&master, &Vault::new_data_key(&master)).unwrap();
+    let sealed = vault.seal("openai".into(), &Credential { version: 3, secret: secret.into() });
+    (vault, sealed)
+}
+
+#[test]
+fn a_secret_opens_under_its_own_name_and_version_only() {
+    let (vault, sealed) = vault_with("plain-text");
+    assert_eq!(vault.open(&sealed).unwrap().secret.expose_secret(), "plain-text");
+    assert!(!String::from_utf8_lossy(&sealed.sealed).contains("plain"));
+    assert!(vault.open(&SealedCredential { version: 4, ..sealed.clone() }).is_err());
+    assert!(vault.open(&SealedCredential { name: "other".into(), ..sealed }).is_err());
+}
+
+#[test]
+fn any_changed_byte_keeps_a_secret_shut() {
+    let (vault, sealed) = vault_with("plain-text");
+    for index in 0..sealed.sealed.len() {
+        let mut changed = sealed.clone();
+        changed.sealed[index] ^= 1;
+        assert!(vault.open(&changed).is_err(), "byte {index}");
+    }
+}
+
+#[test]
+fn a_damaged_credential_blocks_no_other() {
+    let (vault, sealed) = vault_with("plain-text");
+    let credentials = OpenCredentials::new(vault);
+    let faults =
+        credentials.replace(&[SealedCredential { name: "moved".into(), ..sealed.clone() }, sealed]);
+    assert_eq!(faults.len(), 1);
+    assert!(credentials.current(&"moved".into()).is_none());
+    assert_eq!(credentials.current(&"openai".into()).unwrap().version, 3);
+}
+
+#[test]
+fn another_master_key_does_not_unlock_the_vault() {
+    let unlocked = Vault::unlock(&master(), &Vault::new_data_key(&master()));
+    assert!(matches!(unlocked, Err(VaultError::WrongMasterKey)));
+}
+
+#[test]
+fn the_master_key_is_private_never_replaced_and_survives_a_windows_editor() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("nested/master.key");
+    let wrapped = Vault::new_data_key(&MasterKey::create(&path).unwrap());
+    assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(MasterKey::create(&path).is_err());
+
+    let saved = fs::read_to_string(&path).unwrap();
+    fs::write(&path, format!("\u{feff}{}", saved.replace('\n', "\r\n"))).unwrap();
+    assert!(Vault::unlock(&MasterKey::load(&path).unwrap(), &wrapped).is_ok());
+}
+
+#[test]
+fn a_secret_is_trimmed_and_anything_around_it_is_refused() {
+    assert_eq!(parse_secret("\u{feff} abc-123=\r\n\r\n").unwrap().expose_secret(), "abc-123=");
+    for input in ["", "\n", "Bearer abc", "abc\ndef", "\"abc\"", "ab\u{200b}c"] {
+        assert!(parse_secret(input).is_err(), "{input:?}");
+    }
+}

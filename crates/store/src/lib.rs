@@ -1,0 +1,15 @@
+//! The [`Store`](doorman_core::Store) port on SQLite: one private file that any number of
+//! administrators and one gateway can use at once.
+
+mod admission;
+mod migrate;
+mod rows;
+mod sqlite;
+
+use doorman_core::StoreError;
+
+pub use sqlite::SqliteStore;
+
+fn failed(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> StoreError {
+    StoreError::Failed(error.into())
+}

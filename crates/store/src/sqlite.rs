@@ -1,0 +1,108 @@
+use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, time::Duration};
+
+use async_trait::async_trait;
+use doorman_core::{ClientKey, Mutation, SealedCredential, Store, StoreError, ledger::Change};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{SqlitePool, query, query_scalar};
+
+use crate::{admission::Admission, failed, migrate::migrate, rows};
+
+/// The embedded store.
+pub struct SqliteStore {
+    pool: SqlitePool,
+    admission: Admission,
+}
+
+impl SqliteStore {
+    /// Opens the store at `path`, making it or bringing it up to date if need be.
+    pub async fn open(path: &Path) -> Result<Self, StoreError> {
+        // SQLite would make it readable by all; its side files take this one's mode. An existing
+        // file is left alone, since closing it would drop SQLite's locks in this whole process.
+        if !path.exists() {
+            let made = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+            made.map_err(|error| failed(format!("{}: {error}", path.display())))?;
+        }
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .busy_timeout(Duration::from_secs(30));
+        let pool = SqlitePoolOptions::new().max_connections(1).test_before_acquire(false);
+        let pool = pool.connect_with(options).await;
+        let pool = pool.map_err(|error| failed(format!("{}: {error}", path.display())))?;
+        migrate(&pool).await?;
+        Ok(Self { pool, admission: Admission::new(path.with_added_extension("lock")) })
+    }
+}
+
+#[async_trait]
+impl Store for SqliteStore {
+    async fn admit_gateway(&self) -> Result<(), StoreError> {
+        self.admission.enter().await
+    }
+
+    async fn has_gateway(&self) -> Result<bool, StoreError> {
+        self.admission.is_taken()
+    }
+
+    async fn revision(&self) -> Result<i64, StoreError> {
+        let revision = query_scalar("SELECT COALESCE(MAX(revision), 0) FROM changes");
+        revision.fetch_one(&self.pool).await.map_err(failed)
+    }
+
+    async fn client_keys(&self) -> Result<Vec<ClientKey>, StoreError> {
+        let keys = query("SELECT * FROM client_keys ORDER BY created_at, id");
+        let keys = keys.fetch_all(&self.pool).await.map_err(failed)?;
+        keys.iter().map(|row| rows::client_key(row).map_err(failed)).collect()
+    }
+
+    async fn credentials(&self) -> Result<Vec<SealedCredential>, StoreError> {
+        let newest = query(
+            "SELECT * FROM credentials AS one
+             WHERE version = (SELECT MAX(version) FROM credentials WHERE name = one.name)",
+        );
+        let newest = newest.fetch_all(&self.pool).await.map_err(failed)?;
+        newest.iter().map(|row| rows::credential(row).map_err(failed)).collect()
+    }
+
+    async fn data_key(&self, purpose: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        let wrapped =
+            query_scalar("SELECT wrapped FROM data_keys WHERE purpose = $1").bind(purpose);
+        wrapped.fetch_optional(&self.pool).await.map_err(failed)
+    }
+
+    async fn apply(&self, mutation: Mutation, change: &Change) -> Result<(), StoreError> {
+        let statement = rows::statement(mutation, change.made_at).map_err(failed)?;
+        let outbox = query("INSERT INTO changes (change_id, entry) VALUES ($1, $2)")
+            .bind(&change.change_id)
+            .bind(serde_json::to_string(change).map_err(failed)?);
+        let mut transaction = self.pool.begin().await.map_err(failed)?;
+        if statement.execute(&mut *transaction).await.map_err(failed)?.rows_affected() == 0 {
+            return Err(StoreError::Conflict);
+        }
+        outbox.execute(&mut *transaction).await.map_err(failed)?;
+        transaction.commit().await.map_err(failed)
+    }
+
+    async fn unrecorded_changes(&self, limit: usize) -> Result<Vec<Change>, StoreError> {
+        let waiting =
+            query_scalar("SELECT entry FROM changes WHERE NOT recorded ORDER BY revision LIMIT $1");
+        let waiting: Vec<String> =
+            waiting.bind(limit as i64).fetch_all(&self.pool).await.map_err(failed)?;
+        waiting.iter().map(|entry| serde_json::from_str(entry).map_err(failed)).collect()
+    }
+
+    async fn mark_recorded(&self, changes: &[Change]) -> Result<(), StoreError> {
+        let mut transaction = self.pool.begin().await.map_err(failed)?;
+        for change in changes {
+            let mark = query("UPDATE changes SET recorded = TRUE WHERE change_id = $1");
+            mark.bind(&change.change_id).execute(&mut *transaction).await.map_err(failed)?;
+        }
+        transaction.commit().await.map_err(failed)
+    }
+
+    async fn close(&self) {
+        self.pool.close().await;
+        self.admission.leave();
+    }
+}

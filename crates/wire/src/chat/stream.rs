@@ -1,0 +1,184 @@
+use std::sync::LazyLock;
+
+use bytes::BytesMut;
+use doorman_core::Usage;
+use memchr::memmem::Finder;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Request, error_message, reply};
+use crate::json::{Edit, Object, Spelling};
+use crate::sse::{self, EventTooLarge, Splitter};
+
+/// Relays a streamed answer event by event, and meters it on the way.
+#[derive(Debug)]
+pub struct Stream {
+    splitter: Splitter,
+    progress: Progress,
+}
+
+/// Why a stream cannot go on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum StreamFault {
+    /// The upstream sent an error event, with this message.
+    Reported(String),
+    /// An event is not a chat chunk.
+    Garbled,
+    /// An event passed [`sse::MAX_EVENT_BYTES`].
+    EventTooLarge,
+    /// It ended with no finish reason.
+    Unfinished,
+}
+
+impl From<EventTooLarge> for StreamFault {
+    fn from(_: EventTooLarge) -> Self {
+        Self::EventTooLarge
+    }
+}
+
+impl Stream {
+    /// Expects the answer to `request`.
+    pub fn answering(request: &Request<'_>) -> Self {
+        let progress = Progress {
+            show_usage: request.include_usage,
+            choices: request.choices,
+            smallest_event: usize::MAX,
+            ..Progress::default()
+        };
+        Self { splitter: Splitter::default(), progress }
+    }
+
+    /// Takes one read from the upstream and adds to `out` the whole events that the caller may see.
+    pub fn relay(&mut self, read: &[u8], out: &mut BytesMut) -> Result<(), StreamFault> {
+        self.splitter.split(read, |event| self.progress.relay(event, out))
+    }
+
+    /// Whether anything but opening events has come.
+    pub fn has_content(&self) -> bool {
+        self.progress.content_events > 0
+    }
+
+    /// Whether the upstream has said that nothing more will come.
+    pub fn is_done(&self) -> bool {
+        self.progress.done
+    }
+
+    /// Whether the answer would be whole if nothing more came.
+    pub fn is_whole(&self) -> bool {
+        self.progress.done || self.progress.finished >= self.progress.choices
+    }
+
+    /// The upstream's final token counts.
+    pub fn usage(&self) -> Option<Usage> {
+        self.progress.usage.filter(|_| self.progress.finished > 0)
+    }
+
+    /// A guess at the output so far. An event holds at least one token, and what it has over the
+    /// smallest one is taken to be text.
+    pub fn estimated_output(&self) -> u64 {
+        let Progress { content_events, content_bytes, smallest_event, .. } = self.progress;
+        let text = content_bytes.saturating_sub(content_events.saturating_mul(smallest_event));
+        Usage::estimate_tokens(text).max(content_events as u64)
+    }
+}
+
+#[derive(Debug, Default)]
+struct Progress {
+    show_usage: bool,
+    choices: u64,
+    finished: u64,
+    done: bool,
+    usage: Option<Usage>,
+    content_events: usize,
+    content_bytes: usize,
+    smallest_event: usize,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    delta: Option<Map<String, Value>>,
+    finish_reason: Option<String>,
+}
+
+impl Progress {
+    fn relay(&mut self, event: &[u8], out: &mut BytesMut) -> Result<(), StreamFault> {
+        if self.done {
+            return Ok(());
+        }
+        if self.content_events > 0 && event.starts_with(b"data: {") && !may_matter(event) {
+            self.count(event, true);
+            out.extend_from_slice(event);
+            return Ok(());
+        }
+        match &*sse::data(event) {
+            b"" => {}
+            b"[DONE]" if self.finished == 0 => return Err(StreamFault::Unfinished),
+            b"[DONE]" => self.done = true,
+            data => return self.inspect(event, data, out),
+        }
+        out.extend_from_slice(event);
+        Ok(())
+    }
+
+    fn inspect(
+        &mut self,
+        event: &[u8],
+        data: &[u8],
+        out: &mut BytesMut,
+    ) -> Result<(), StreamFault> {
+        let chunk = Object::scan(data, &["choices", "usage", "error"], Spelling::Exact)
+            .map_err(|_| StreamFault::Garbled)?;
+        if let Some(error) = chunk.get("error") {
+            let message =
+                error_message(data).unwrap_or_else(|| String::from_utf8_lossy(error).into());
+            return Err(StreamFault::Reported(message));
+        }
+        let choices: Vec<Choice> = serde_json::from_slice(chunk.get("choices").unwrap_or(b"[]"))
+            .map_err(|_| StreamFault::Garbled)?;
+        self.finished += choices.iter().filter(|choice| choice.is_finished()).count() as u64;
+        if !choices.is_empty() {
+            self.count(event, choices.iter().any(Choice::has_content));
+        }
+        let usage = chunk.get("usage");
+        self.usage = usage.and_then(reply::usage).or(self.usage);
+        if usage.is_none() || self.show_usage {
+            out.extend_from_slice(event);
+        } else if !choices.is_empty() {
+            out.extend_from_slice(&sse::event(&chunk.edited(&[("usage", Edit::Remove)])));
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, event: &[u8], has_content: bool) {
+        self.smallest_event = self.smallest_event.min(event.len());
+        if has_content {
+            self.content_events += 1;
+            self.content_bytes += event.len();
+        }
+    }
+}
+
+impl Choice {
+    fn is_finished(&self) -> bool {
+        self.finish_reason.as_ref().is_some_and(|reason| !reason.is_empty())
+    }
+
+    fn has_content(&self) -> bool {
+        let says_something = |(field, value): (&String, &Value)| {
+            field != "role" && !value.is_null() && value != "" && *value != Value::Array(Vec::new())
+        };
+        self.is_finished() || self.delta.iter().flatten().any(says_something)
+    }
+}
+
+/// Whether an event may hold usage, an ending or an error. Most hold none, and are not parsed.
+fn may_matter(event: &[u8]) -> bool {
+    static KEYS: LazyLock<[Finder<'static>; 3]> =
+        LazyLock::new(|| ["\"finish_reason\"", "\"usage\"", "\"error\""].map(Finder::new));
+    KEYS.iter().any(|key| {
+        key.find_iter(event).any(|at| {
+            let value = event[at + key.needle().len()..].strip_prefix(b":");
+            !value.is_some_and(|value| value.trim_ascii_start().starts_with(b"null"))
+        })
+    })
+}

@@ -1,0 +1,68 @@
+//! Checks JSON without keeping it.
+
+mod object;
+
+use jiter::{Jiter, JiterError, Peek};
+
+pub(crate) use object::{Edit, Object, Spelling};
+
+/// How many arrays and objects may be nested in each other.
+pub const MAX_DEPTH: usize = 128;
+
+/// Why some bytes are not JSON that Doorman will pass on. The text never quotes them.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum JsonError {
+    /// It breaks the grammar.
+    #[error("it is not valid JSON: {0}")]
+    Malformed(String),
+    /// It is some other JSON value.
+    #[error("it is not a JSON object")]
+    NotAnObject,
+    /// It passes [`MAX_DEPTH`].
+    #[error("it is nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+    /// Servers disagree on which of the two counts.
+    #[error("it gives `{0}` twice")]
+    Repeated(&'static str),
+    /// Some servers would read it as the governed field, and some would not.
+    #[error("it spells `{0}` in another letter case")]
+    Miscased(&'static str),
+}
+
+impl From<JiterError> for JsonError {
+    fn from(error: JiterError) -> Self {
+        Self::Malformed(format!("{} at byte {}", error.error_type, error.index))
+    }
+}
+
+/// Checks and passes over the value that `peek` begins, which has `depth` containers around it.
+fn skip(json: &mut Jiter<'_>, peek: Peek, depth: usize) -> Result<(), JsonError> {
+    match peek {
+        Peek::String => _ = json.known_bytes()?,
+        Peek::Array | Peek::Object if depth == MAX_DEPTH => return Err(JsonError::TooDeep),
+        Peek::Array => {
+            let mut next = json.known_array()?;
+            while let Some(item) = next {
+                skip(json, item, depth + 1)?;
+                next = json.array_step()?;
+            }
+        }
+        Peek::Object => {
+            let mut has_member = json.next_object_bytes()?.is_some();
+            while has_member {
+                let value = json.peek()?;
+                skip(json, value, depth + 1)?;
+                has_member = json.next_key_bytes()?.is_some();
+            }
+        }
+        Peek::Null => json.known_null()?,
+        Peek::True | Peek::False => _ = json.known_bool(peek)?,
+        _ => _ = json.known_number_bytes(peek)?,
+    }
+    Ok(())
+}
+
+/// `text` as a JSON string.
+pub(crate) fn quoted(text: &str) -> Vec<u8> {
+    serde_json::to_vec(text).expect("a string can always be written to memory")
+}
