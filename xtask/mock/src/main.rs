@@ -1,0 +1,74 @@
+//! `doorman-mock ADDRESS whole|stream|held` gives every chat the same reply, prepared in advance.
+
+mod reply;
+
+use std::error::Error;
+use std::io;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpSocket, TcpStream};
+
+const BACKLOG: u32 = 4096;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (address, writes) = match arguments.as_slice() {
+        [address, kind] if kind == "whole" => (address, vec![reply::whole()]),
+        [address, kind] if kind == "stream" => (address, reply::stream()),
+        [address, kind] if kind == "held" => (address, reply::stream()[..4].to_vec()),
+        _ => return Err("usage: doorman-mock ADDRESS whole|stream|held".into()),
+    };
+    let writes = &*writes.leak();
+    tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
+        let socket = TcpSocket::new_v4()?;
+        socket.bind(address.parse()?)?;
+        let listener = socket.listen(BACKLOG)?;
+        loop {
+            tokio::spawn(serve(listener.accept().await?.0, writes));
+        }
+    })
+}
+
+async fn serve(mut connection: TcpStream, writes: &[String]) -> io::Result<()> {
+    // Otherwise the kernel would merge the events again.
+    connection.set_nodelay(true)?;
+    let mut received = Vec::with_capacity(4096);
+    loop {
+        let length = loop {
+            match request_length(&received)? {
+                Some(length) if length <= received.len() => break length,
+                _ if connection.read_buf(&mut received).await? == 0 => return Ok(()),
+                _ => {}
+            }
+        };
+        if received.starts_with(b"POST /v1/chat/completions ") {
+            for write in writes {
+                connection.write_all(write.as_bytes()).await?;
+            }
+        } else {
+            // A health check.
+            connection.write_all(reply::models().as_bytes()).await?;
+        }
+        received.drain(..length);
+    }
+}
+
+/// The length of the first request with its body, once all of its head has come.
+fn request_length(received: &[u8]) -> io::Result<Option<usize>> {
+    let mut headers = [httparse::EMPTY_HEADER; 32];
+    let mut request = httparse::Request::new(&mut headers);
+    let httparse::Status::Complete(head) = request.parse(received).map_err(io::Error::other)?
+    else {
+        return Ok(None);
+    };
+    let header =
+        |name| request.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name));
+    if header("transfer-encoding").is_some() {
+        eprintln!("doorman-mock: a request must have a content-length");
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+    let body = header("content-length")
+        .map_or(Ok(0), |header| String::from_utf8_lossy(header.value).parse())
+        .map_err(io::Error::other)?;
+    Ok(Some(head + body))
+}
