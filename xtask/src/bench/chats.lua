@@ -1,0 +1,70 @@
+-- Sends chats and checks every reply. `wrk.rs` sets the variables and reads what `done` prints.
+
+local function setting(name)
+  return os.getenv("BENCH_" .. name)
+end
+
+local threads = {}
+
+function setup(thread)
+  table.insert(threads, thread)
+end
+
+local passages, parts = {}, {}
+local message_count = tonumber(setting("MESSAGES"))
+local opening = '{"model":"' .. setting("MODEL") .. '","stream":' .. setting("STREAMED") .. ',"messages":['
+local ending = setting("STREAMED") == "true" and "data: [DONE]" or '"finish_reason":"stop"'
+
+-- A message is two passages, and each serial number below #passages squared names another pair.
+local function next_body()
+  for index = 0, message_count - 1 do
+    local role = (message_count - index) % 2 == 1 and "user" or "assistant"
+    local first = serial % #passages
+    local second = (first * 31 + math.floor(serial / #passages) + 1) % #passages
+    serial = serial + 1
+    parts[index * 4 + 1] = (index == 0 and opening or ",") .. '{"role":"' .. role .. '","content":"'
+    parts[index * 4 + 2] = passages[first + 1]
+    parts[index * 4 + 3] = passages[second + 1]
+    parts[index * 4 + 4] = index == message_count - 1 and '"}]}' or '"}'
+  end
+  return table.concat(parts)
+end
+
+function init()
+  for passage in io.lines(setting("PASSAGES")) do
+    table.insert(passages, passage)
+  end
+  serial, answered, refused = tonumber(setting("SERIAL")), 0, 0
+  wrk.method = "POST"
+  wrk.headers["Content-Type"] = "application/json"
+  wrk.headers["Authorization"] = "Bearer " .. setting("KEY")
+  wrk.body = next_body()
+  if setting("NEW_TEXT") == "true" then
+    request = function()
+      return wrk.format(nil, nil, nil, next_body())
+    end
+  end
+end
+
+function response(status, _, body)
+  if status == 200 and body:find(ending, 1, true) then
+    answered = answered + 1
+  else
+    refused = refused + 1
+    if refused == 1 then
+      io.stderr:write("A call got ", status, ": ", body:sub(-500), "\n")
+    end
+  end
+end
+
+function done(summary, latency)
+  local thread, errors = threads[1], summary.errors
+  print(string.format(
+    '{"answered":%d,"failed":%d,"micros":%d,"median_latency_micros":%d,"next_serial":%d}',
+    thread:get("answered"),
+    thread:get("refused") + errors.connect + errors.read + errors.write + errors.timeout,
+    summary.duration,
+    latency:percentile(50),
+    thread:get("serial")
+  ))
+end

@@ -1,0 +1,56 @@
+//! `cargo xtask bench`: what a call costs Doorman, beside nginx and TensorZero.
+//!
+//! Machines differ and are noisy, so the yardstick is plain nginx, measured in the same run. The
+//! gateway has one core to itself; wrk and a mock upstream that costs almost nothing share another.
+
+mod cores;
+mod gateway;
+mod measure;
+mod open_streams;
+mod prose;
+mod report;
+mod rig;
+mod row;
+mod usage;
+mod wrk;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use gateway::Gateway;
+use rig::Rig;
+use row::Row;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The rows to measure [default: all]
+    #[arg(long = "row", value_delimiter = ',', value_name = "ROW,...")]
+    rows: Vec<Row>,
+    /// The gateways to measure [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "GATEWAY,...")]
+    only: Vec<Gateway>,
+    /// The length of each run
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    seconds: u32,
+    /// The number of runs, of which the median counts
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Measure the doorman-server and doorman-admin in this folder instead of building them
+    #[arg(long, value_name = "DIR")]
+    bin_dir: Option<PathBuf>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let rig = Rig::prepare(options)?;
+    let results: Vec<_> =
+        chosen(&options.rows).map(|row| measure::row(&rig, row)).collect::<Result<_>>()?;
+    println!("{}", report::table(&results));
+    Ok(())
+}
+
+/// In the table's order; choosing none means all.
+fn chosen<T: ValueEnum + Copy + PartialEq>(choice: &[T]) -> impl Iterator<Item = T> {
+    T::value_variants().iter().copied().filter(|item| choice.is_empty() || choice.contains(item))
+}
