@@ -19,6 +19,8 @@ pub(super) fn start(program: &Path, scratch: &Path, upstream: SocketAddr) -> Res
             "daemon off;
             # The worker is then the very process that is measured.
             master_process off;
+            # Without a master the user never changes, but root must still name one that exists.
+            user root;
             pid nginx.pid;
             error_log stderr crit;
             events {{ worker_connections 21000; }}
@@ -44,7 +46,7 @@ pub(super) fn start(program: &Path, scratch: &Path, upstream: SocketAddr) -> Res
                         proxy_set_header Connection '';
                         proxy_buffering off;
                         proxy_request_buffering off;
-                        # A large chat then passes in one piece, which is nginx at its cheapest.
+                        # With the default, a large chat passes in pieces and costs twice as much.
                         client_body_buffer_size 128k;
                     }}
                 }}

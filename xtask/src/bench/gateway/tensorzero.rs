@@ -43,6 +43,8 @@ impl TensorZero {
         fs::write(scratch.join("tensorzero.toml"), config)?;
         let mut python = Command::new(&self.python);
         python.args(["-c", LAUNCHER]).current_dir(scratch).env("LD_PRELOAD", &self.mimalloc);
+        // It warns of every call that is cut off when a run ends.
+        python.env("RUST_LOG", "error");
         let mut server = Server::start(&mut python)?;
         let address = server.wait_for("TensorZero's port", START_TIMEOUT, || {
             fs::read_to_string(scratch.join("tensorzero.address")).ok()?.parse().ok()
