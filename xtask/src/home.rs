@@ -21,7 +21,7 @@ pub(crate) struct Home {
 
 impl Home {
     pub(crate) fn config(&self) -> PathBuf {
-        self.folder.join("doorman.toml")
+        self.folder.join("data/doorman.toml")
     }
 
     pub(crate) fn master_key(&self) -> PathBuf {
@@ -29,12 +29,12 @@ impl Home {
     }
 
     pub(crate) fn ledger(&self) -> PathBuf {
-        self.folder.join("audit")
+        self.folder.join("data/audit")
     }
 
     /// Writes the configuration, and creates whatever else is missing.
     pub(crate) fn init(&self, config: &str) -> Result<()> {
-        fs::create_dir_all(&self.folder)?;
+        fs::create_dir_all(self.folder.join("data"))?;
         fs::write(self.config(), config)?;
         self.admin(&["init"]).run()
     }

@@ -30,7 +30,7 @@ impl Settings<'_> {
         config["listen"] = value(self.listen.to_string());
         let upstream = &mut config["upstreams"]["local"];
         upstream["url"] = value(format!("http://{}/v1", self.llama_address));
-        upstream["lifecycle"]["command"] = value(Array::from_iter(command));
+        upstream["lifecycle"]["start"] = value(Array::from_iter(command));
         Ok(config.to_string())
     }
 }
@@ -48,7 +48,7 @@ mod tests {
         };
         let edited = apply("first.gguf", TEMPLATE).unwrap() + "\n[modules.mine]\n";
         let config: DocumentMut = apply("a \"b\".gguf", &edited).unwrap().parse().unwrap();
-        let command = &config["upstreams"]["local"]["lifecycle"]["command"];
+        let command = &config["upstreams"]["local"]["lifecycle"]["start"];
         assert_eq!(command[2].as_str(), Some("a \"b\".gguf"));
         assert!(config["modules"]["mine"].is_table());
     }

@@ -99,7 +99,16 @@ fn each_fault_is_named_with_its_line() {
             "timeout = \"soon\"\ncredential =",
             "line 16: a duration is a positive number and a unit",
         ),
-        ("credential =", "ca_file = \"none.pem\"\ncredential =", "none.pem: No such file"),
+        (
+            "credential =",
+            "ca_file = \"none.pem\"\ncredential =",
+            "line 15: this upstream has a `ca_file`",
+        ),
+        (
+            &format!("\"{url}"),
+            "\"https://127.0.0.1/v1\"\nca_file = \"none.pem",
+            "none.pem: No such file",
+        ),
         (
             "upstream = \"office\"",
             "upstream = \"ofice\"",

@@ -59,6 +59,9 @@ fn url(text: &str) -> Result<Uri, &'static str> {
 }
 
 fn check_reach(upstream: &Upstream) -> Result<(), &'static str> {
+    if upstream.ca_file.is_some() && !upstream.is_https() {
+        return Err("this upstream has a `ca_file`, so its `url` must be https");
+    }
     match (upstream.compute, upstream.reach()) {
         (ComputeTier::Local, Some(Reach::Public)) => {
             Err("a local upstream must be at a loopback or private address; this one is external")
