@@ -1,6 +1,7 @@
 //! The bytes of one entry: `{"v":1,"node":…,"seq":…,"timestamp":…,FIELDS,"prev":"…","hash":"…"}`.
 
-use blake3::Hash;
+use std::fmt;
+
 use doorman_core::ledger::Entry;
 use jiff::{Timestamp, fmt::temporal::DateTimePrinter};
 use serde::Deserialize;
@@ -17,6 +18,25 @@ const HEX: usize = 64;
 /// How many bytes end a line after the last one that is hashed.
 pub(crate) const ENDING_BYTES: usize = HASH.len() + HEX + CLOSING.len();
 
+/// A hash as lines spell it, since it is written twice and compared, and never used as bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Hash(pub(crate) [u8; HEX]);
+
+impl Hash {
+    fn of(bytes: &[u8]) -> Self {
+        let mut digits = [0; HEX];
+        let hash = blake3::hash(bytes);
+        const_hex::encode_to_slice(hash.as_bytes(), &mut digits).expect("32 bytes make 64 digits");
+        Self(digits)
+    }
+}
+
+impl fmt::Display for Hash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.escape_ascii().fmt(f)
+    }
+}
+
 /// The last link of a chain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Tip {
@@ -25,7 +45,7 @@ pub(crate) struct Tip {
 }
 
 impl Tip {
-    pub(crate) const EMPTY: Self = Self { seq: 0, hash: Hash::from_bytes([0; 32]) };
+    pub(crate) const EMPTY: Self = Self { seq: 0, hash: Hash([b'0'; HEX]) };
 
     /// Adds the line that follows this tip to `out`. `node` is a JSON string.
     pub(crate) fn extend(&mut self, node: &str, at: Timestamp, entry: &Entry, out: &mut Vec<u8>) {
@@ -50,24 +70,24 @@ impl Tip {
         serde_json::to_writer(&mut *out, entry).expect("an entry is plain data");
         out[brace] = b',';
         out.pop();
-        put(out, [PREV, self.hash.to_hex().as_bytes(), b"\""]);
-        self.hash = blake3::hash(&out[start..]);
-        put(out, [HASH, self.hash.to_hex().as_bytes(), CLOSING]);
+        put(out, [PREV, &self.hash.0, b"\""]);
+        self.hash = Hash::of(&out[start..]);
+        put(out, [HASH, &self.hash.0, CLOSING]);
     }
 
     /// Moves on to `line`, if that is the one that follows this tip.
     pub(crate) fn follow(&mut self, line: &[u8]) -> Result<(), Damage> {
         let split = line.len().checked_sub(ENDING_BYTES).ok_or(Damage::Unreadable)?;
         let (hashed, ending) = line.split_at(split);
-        let hash = blake3::hash(hashed);
-        if stated_hash(ending).ok_or(Damage::Unreadable)? != hash.to_hex().as_bytes() {
+        let hash = Hash::of(hashed);
+        if stated_hash(ending).ok_or(Damage::Unreadable)? != hash.0 {
             return Err(Damage::Changed);
         }
         let (seq, prev) = place(hashed).ok_or(Damage::Unreadable)?;
         if seq != self.seq + 1 {
             return Err(Damage::OutOfOrder { expected: self.seq + 1, found: seq });
         }
-        if prev != self.hash.to_hex().as_bytes() {
+        if prev != self.hash.0 {
             return Err(Damage::Unchained);
         }
         *self = Self { seq, hash };

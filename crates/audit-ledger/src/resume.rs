@@ -7,7 +7,7 @@ use doorman_core::ledger::History;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::line::{self, ENDING_BYTES, Tip};
+use crate::line::{self, ENDING_BYTES, Hash, Tip};
 use crate::{folder, walk::Position};
 
 const FILE: &str = "resume.json";
@@ -43,7 +43,7 @@ impl ResumePoint {
         let Stored { v: VERSION, seq, hash, day, lines, offset, history } = stored else {
             return None;
         };
-        let tip = Tip { seq, hash: hash.parse().ok()? };
+        let tip = Tip { seq, hash: Hash(hash.as_bytes().try_into().ok()?) };
         Some(Self { position: Position { tip, day, lines, offset }, history })
     }
 
@@ -54,6 +54,6 @@ impl ResumePoint {
         let start = offset.saturating_sub(ENDING_BYTES as u64);
         let file = File::open(folder::day_file(folder, day));
         file.and_then(|file| file.read_exact_at(&mut ending, start)).is_ok()
-            && line::stated_hash(&ending) == Some(tip.hash.to_hex().as_bytes())
+            && line::stated_hash(&ending) == Some(&tip.hash.0)
     }
 }

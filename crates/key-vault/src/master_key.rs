@@ -15,7 +15,7 @@ impl MasterKey {
     /// Makes a key and saves it durably, for its owner alone. It never replaces a file.
     pub fn create(path: &Path) -> Result<Self, VaultError> {
         let key = Key::random();
-        let digits = Zeroizing::new(hex::encode(key.0.as_slice()));
+        let digits = Zeroizing::new(const_hex::encode(key.0.as_slice()));
         let save = || {
             let path = std::path::absolute(path)?;
             let folder = path.parent().unwrap_or(&path);
@@ -36,7 +36,7 @@ impl MasterKey {
         let text = text.map_err(|error| VaultError::Io { path: path.to_owned(), error })?;
         let mut key = Key(Zeroizing::new([0; 32]));
         let digits = text.trim_start_matches('\u{feff}').trim().strip_prefix(PREFIX);
-        match digits.map(|digits| hex::decode_to_slice(digits, key.0.as_mut_slice())) {
+        match digits.map(|digits| const_hex::decode_to_slice(digits, key.0.as_mut_slice())) {
             Some(Ok(())) => Ok(Self(key)),
             _ => Err(VaultError::NotAMasterKey(path.to_owned())),
         }

@@ -21,14 +21,14 @@ pub fn mint(rights: Rights, now: Timestamp) -> (String, ClientKey) {
     let mut random = [0; 38];
     getrandom::fill(&mut random).expect("nothing is safe without the system's randomness");
     let (id, secret) = random.split_at(6);
-    let text = format!("dmk_{}", hex::encode(secret));
+    let text = format!("dmk_{}", const_hex::encode(secret));
     let Rights { name, mut modules, mut workflows, user } = rights;
     modules.sort();
     modules.dedup();
     workflows.sort();
     workflows.dedup();
     let key = ClientKey {
-        id: format!("key_{}", hex::encode(id)).as_str().into(),
+        id: format!("key_{}", const_hex::encode(id)).as_str().into(),
         hash: hash(&text),
         name,
         modules,

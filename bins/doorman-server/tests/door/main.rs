@@ -12,6 +12,7 @@ mod identity;
 mod model_server;
 mod on_the_record;
 mod rig;
+mod stored_formats;
 mod streams;
 mod tls;
 mod untouched;
