@@ -1,0 +1,168 @@
+//! What follows the street line: the flat, the town, the postcode and the country.
+
+use super::street::ANY_TYPE;
+use crate::find::label::ANY_LABEL;
+use crate::find::lexicon::Class;
+use crate::find::word::{Shape, Word};
+
+const MAX_WORDS: usize = 20;
+/// The most words of towns, regions and countries in a row.
+const MAX_NAMES: usize = 6;
+
+/// Where the address whose street line ends with `last` ends.
+///
+/// Capitalised words are read on trust, and kept once something shows that they belong.
+pub(super) fn end(last: &Word) -> usize {
+    let (mut end, mut previous, mut names, mut has_postcode) = (last.end, *last, 0, false);
+    for (gap, word) in last.following().take(MAX_WORDS) {
+        let starts_line = gap.contains('\n');
+        let is_kept = previous.end == end;
+        let is_label =
+            word.right().starts_with([':', '@', '=']) || word.right().starts_with("-mail");
+        let is_other_field =
+            word.is(ANY_LABEL) && !word.is(ANY_TYPE | Class::PLACE | Class::STATE | Class::UNIT);
+        let is_new_sentence =
+            ends_a_sentence(&previous, gap) && !starts_line && word.shape != Shape::Number;
+        let is_new_paragraph = gap.matches('\n').count() > 1 && !word.is(Class::PLACE);
+        if !parts_an_address(gap)
+            || is_label
+            || is_other_field
+            || is_new_sentence
+            || is_new_paragraph
+        {
+            break;
+        }
+        let len = word.end - word.start;
+        let belongs = match word.shape {
+            Shape::Number if len > 6 || starts_another_number(&word) => break,
+            Shape::Number if starts_line && len < 4 => break,
+            Shape::Number
+                if word.next().is_some_and(|(gap, next)| {
+                    gap == " " && next.shape == Shape::Lower && is_count(&word, &next)
+                }) =>
+            {
+                break;
+            }
+            Shape::Number => true,
+            Shape::Mixed if len <= 4 && word.as_str().starts_with(char::is_uppercase) => true,
+            Shape::Mixed => break,
+            _ if word.is(Class::DOOR)
+                || (len == 1 && (gap == "/" || word.right().starts_with('/'))) =>
+            {
+                true
+            }
+            _ if word.is(Class::UNIT) => {
+                previous.shape == Shape::Number
+                    && word.shape == Shape::Lower
+                    && word.is(Class::SPANISH)
+            }
+            Shape::Initial
+                if is_kept
+                    && !starts_line
+                    && !(word.is(Class::FUNCTION)
+                        && word.next().is_some_and(|(gap, next)| {
+                            gap == " " && next.shape == Shape::Lower
+                        })) =>
+            {
+                true
+            }
+            Shape::Lower if word.is(Class::PARTICLE) && !is_kept => false,
+            Shape::Lower if word.is(ANY_TYPE) && is_kept && gap == " " => true,
+            Shape::Lower
+                if !word.is(Class::ORDINARY)
+                    || word.is(Class::STATE) && gap == ", " && !word.is(Class::FUNCTION) =>
+            {
+                word.is(Class::PLACE)
+            }
+            Shape::Lower => break,
+            _ if word.is(Class::FUNCTION | Class::CALENDAR)
+                && !word.is(Class::PARTICLE)
+                && word.shape != Shape::Upper =>
+            {
+                break;
+            }
+            _ => {
+                names += 1;
+                word.is(ANY_TYPE) || is_town(&word, &previous, gap, has_postcode)
+            }
+        };
+        if names > MAX_NAMES {
+            break;
+        }
+        if belongs {
+            end = word.end;
+        }
+        if word.shape == Shape::Number {
+            (names, has_postcode) = (0, has_postcode || len >= 4);
+        }
+        previous = word;
+    }
+    end
+}
+
+/// Whether a capitalised word ends the name of a town, a region or a country.
+fn is_town(word: &Word, previous: &Word, gap: &str, has_postcode: bool) -> bool {
+    let is_known = word.is(Class::PLACE)
+        || (word.shape == Shape::Upper && word.is(Class::STATE))
+        || Class::of(&word.text[previous.start..word.end]).is(Class::PLACE);
+    let is_last = word.next().is_none_or(|(gap, next)| gap != " " || next.shape == Shape::Lower);
+    let may_be_new = gap.contains('\n') && (has_postcode || word.is(Class::COMMON_GIVEN));
+    is_known || (is_last && !may_be_new && !word.is_ordinary())
+}
+
+fn parts_an_address(gap: &str) -> bool {
+    // A quoted mail puts marks at the start of each line.
+    let (line_end, line_start) = gap.split_once('\n').unwrap_or((gap, ""));
+    line_end.chars().all(|c| " \r,.-–/#()ºª°'".contains(c))
+        && line_start.chars().all(|c| " \t\r\n>?".contains(c))
+        && !(gap.contains('\n') && line_end.starts_with('.') && line_start.is_empty())
+}
+
+/// A telephone number, a date or a time.
+fn starts_another_number(word: &Word) -> bool {
+    let right = word.right().as_bytes();
+    let is_zip_plus_four = zip_end(word) > word.end;
+    !is_zip_plus_four
+        && matches!(
+            right,
+            [b':' | b'/', b'0'..=b'9', ..]
+                | [
+                    b'-' | b'.' | b')',
+                    b'0'..=b'9' | b' ',
+                    b'0'..=b'9',
+                    b'0'..=b'9',
+                    b'-' | b'.' | b'0'..=b'9',
+                    ..
+                ]
+        )
+        && !matches!(right, [b'.', b' ', ..])
+}
+
+/// `3 days`, as against `3 izquierda` and `62704 and`.
+fn is_count(number: &Word, noun: &Word) -> bool {
+    number.end - number.start < 4
+        && !noun.is(Class::DOOR | Class::UNIT | Class::FUNCTION)
+        && noun.is_ordinary()
+}
+
+pub(super) fn ends_a_sentence(word: &Word, gap: &str) -> bool {
+    let is_short_form =
+        word.is(Class::ABBREVIATION) || (word.end - word.start == 1 && word.shape != Shape::Number);
+    gap.len() > 1 && gap.contains('.') && !gap.contains(',') && !is_short_form
+}
+
+pub(super) fn is_zip(word: &Word) -> bool {
+    word.end - word.start == 5 && word.as_str().bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// The end of a ZIP code, with its four further digits if it has them.
+pub(super) fn zip_end(zip: &Word) -> usize {
+    match zip.next() {
+        Some(("-", more))
+            if is_zip(zip) && more.shape == Shape::Number && more.end - more.start == 4 =>
+        {
+            more.end
+        }
+        _ => zip.end,
+    }
+}

@@ -1,0 +1,79 @@
+//! CSV, TSV and Markdown tables, where a heading labels every cell below it.
+
+use std::ops::Range;
+
+use super::Label;
+use crate::find::Finding;
+use crate::find::word::{Word, run, run_back};
+
+const MAX_COLUMNS: usize = 64;
+const MAX_HEADER: usize = 1024;
+const MAX_HEADING: usize = 48;
+const DELIMITERS: [u8; 4] = *b"\t|;,";
+
+/// Whether the label that ends with `word` is at the end of a cell, or nearly so.
+pub(crate) fn may_head_a_column(word: &Word) -> bool {
+    let right = word.right().as_bytes();
+    let suffix = run(right, 8, |byte| byte.is_ascii_alphanumeric() || b"_ \"".contains(&byte));
+    let padding = run(&right[suffix..], MAX_HEADING, |byte| byte == b' ');
+    right.get(suffix + padding).is_some_and(|byte| b"\t|;,\r\n".contains(byte))
+}
+
+/// Reads the table whose header line holds `at`, if it is one. Returns how far it looked.
+pub(crate) fn read(text: &str, at: usize, found: &mut Vec<Finding>) -> usize {
+    let bytes = text.as_bytes();
+    let in_header = |byte| !matches!(byte, b'\n' | b'=' | b'{' | b'<' | b':' | b'&' | b'[' | b'`');
+    let start = at - run_back(&bytes[..at], MAX_HEADER, in_header);
+    let mut end = at + run(&bytes[at..], MAX_HEADER, in_header);
+    if bytes.get(end) != Some(&b'\n') || !(start == 0 || matches!(bytes[start - 1], b'\n' | b':')) {
+        return end;
+    }
+    let Some(delimiter) = DELIMITERS.into_iter().find(|d| bytes[start..end].contains(d)) else {
+        return end;
+    };
+    let header = start..end;
+    let width = cells(text, header.clone(), delimiter).count();
+    let row_after = |end: usize| {
+        let rest = bytes.get(end + 1..)?;
+        let row = end + 1..end + 1 + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+        (cells(text, row.clone(), delimiter).count() == width).then_some(row)
+    };
+    // A line of code or prose ends with its delimiter, or has long stretches without one.
+    let is_heading = |cell: Range<usize>| cell.len() <= MAX_HEADING;
+    let dangles = matches!(text[header.clone()].trim_end().as_bytes(), [.., b',' | b';']);
+    if dangles
+        || !cells(text, header.clone(), delimiter).all(is_heading)
+        || row_after(end).is_none()
+    {
+        return end;
+    }
+
+    let mut labels = [None; MAX_COLUMNS];
+    for (label, heading) in labels.iter_mut().zip(cells(text, header, delimiter)) {
+        *label = Label::of_key(&text[heading]);
+    }
+    while let Some(row) = row_after(end) {
+        end = row.end;
+        for (label, cell) in labels.iter().zip(cells(text, row, delimiter)) {
+            found.extend(label.and_then(|label| label.read_whole(text, cell)));
+        }
+    }
+    end
+}
+
+/// The cells of a line, without their padding and quotes.
+fn cells(text: &str, line: Range<usize>, delimiter: u8) -> impl Iterator<Item = Range<usize>> {
+    let (mut start, mut quoted) = (line.start, false);
+    let ends_a_cell = move |&byte: &u8| {
+        quoted ^= byte == b'"';
+        byte == delimiter && !quoted
+    };
+    text.as_bytes()[line].split(ends_a_cell).map(move |cell| {
+        let is_padding = |byte| matches!(byte, b' ' | b'"' | b'\r');
+        let before = run(cell, cell.len(), is_padding);
+        let after = run_back(&cell[before..], cell.len(), is_padding);
+        let span = start + before..start + cell.len() - after;
+        start += cell.len() + 1;
+        span
+    })
+}

@@ -1,0 +1,63 @@
+//! Finding what must be hidden.
+//!
+//! Nearly all text is innocent, so the work is in two stages. [`triggers`] reads every byte, 64 at
+//! a time, and marks the few places where something could start. [`scan`] visits those and hands
+//! each to the readers of one kind, which look a bounded distance either way.
+
+mod address;
+mod email;
+mod finding;
+mod kind;
+mod label;
+mod lexicon;
+mod number;
+mod person;
+mod placeholder;
+mod rules;
+mod scan;
+mod secret;
+mod triggers;
+mod word;
+
+pub use finding::Finding;
+pub use kind::{Kind, UnknownKind};
+pub use rules::{Rules, RulesError};
+
+use label::Label;
+use rules::CompiledRules;
+
+/// Finds secrets and personal data. One serves any number of threads.
+#[derive(Debug, Clone)]
+pub struct Detector {
+    rules: CompiledRules,
+}
+
+impl Detector {
+    /// A detector of every built-in kind, and of what `rules` add.
+    pub fn new(rules: &Rules) -> Result<Self, RulesError> {
+        Ok(Self { rules: CompiledRules::new(rules)? })
+    }
+
+    /// Replaces the contents of `found` with the findings in `text`, sorted and disjoint.
+    ///
+    /// Findings that overlap become one, which is a secret if either was.
+    pub fn find(&self, text: &str, found: &mut Vec<Finding>) {
+        self.find_labelled("", text, found);
+    }
+
+    /// Like [`find`](Self::find), for a value kept under the key `label`, such as `first_name`.
+    pub fn find_labelled(&self, label: &str, text: &str, found: &mut Vec<Finding>) {
+        found.clear();
+        if let Some(label) = Label::of_key(label) {
+            found.extend(label.read_whole(text, 0..text.len()));
+        }
+        scan::scan(text, found);
+        self.rules.add_matches(text, found);
+        if !found.is_empty() {
+            found.sort_unstable_by_key(|finding| (finding.start, finding.end, finding.kind));
+            self.rules.drop_exempt(text, found);
+            finding::merge_overlaps(found);
+            placeholder::cut_out(text, found);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Everything that is mostly digits.
+
+mod bank;
+mod coordinates;
+mod date;
+mod groups;
+mod ip;
+mod labelled;
+mod national_id;
+mod phone;
+mod postcode;
+mod shape;
+
+use std::ops::Range;
+
+use super::word::{run, run_back};
+use super::{Finding, Kind};
+use groups::Groups;
+
+pub(super) use labelled::labelled;
+
+/// The run of ASCII letters and digits around the digit at `at`.
+pub(super) fn token_around(text: &str, at: usize) -> Range<usize> {
+    let (left, right) = text.as_bytes().split_at(at);
+    let in_token = |byte: u8| byte.is_ascii_alphanumeric();
+    at - run_back(left, usize::MAX, in_token)..at + run(right, usize::MAX, in_token)
+}
+
+/// What starts with `token` and is known by its format alone.
+pub(super) fn read(text: &str, token: Range<usize>) -> Option<Finding> {
+    let bytes = text.as_bytes();
+    let (start, right) = (token.start, &bytes[token.end..]);
+    let continues = matches!(right, [b' ' | b'-' | b'.' | b':' | b')' | b'/' | 0xc2, b'0'..=b'9' | b'A'..=b'Z' | b' ' | b'(' | b':' | 0xb0, ..] | [b':', b'a'..=b'f', ..]);
+    if (token.len() < 8 && !continues) || bytes[start..].starts_with(b"0x") {
+        return None;
+    }
+    if right.starts_with(b":")
+        && let Some(address) = ip::v6_around(text, start)
+    {
+        return Some(Kind::Ip.at(address));
+    }
+    if !bytes[start].is_ascii_digit() {
+        return (bytes[start].is_ascii_uppercase() && !text[..start].ends_with('_')).then(
+            || {
+                (bank::iban(text, start))
+                    .or_else(|| national_id::with_letters(text, start))
+                    .or_else(|| postcode::with_letters(text, start))
+            },
+        )?;
+    }
+    if is_inside_a_number(&bytes[..start]) {
+        return None;
+    }
+    let groups = Groups::at(text, start);
+    if groups.digits < 4 {
+        return coordinates::in_degrees(text, start);
+    }
+    (ip::v4(text, &groups, false))
+        .or_else(|| phone::international(text, &groups))
+        .or_else(|| bank::card(text, &groups))
+        .or_else(|| national_id::from_digits(text, &groups))
+        .or_else(|| phone::national(text, &groups))
+        .or_else(|| coordinates::pair(text, start))
+}
+
+/// After the point of a decimal, or within a code such as a UUID.
+fn is_inside_a_number(left: &[u8]) -> bool {
+    matches!(left, [.., b'0'..=b'9', b'.' | b'-' | b'_'])
+}

@@ -1,0 +1,189 @@
+//! A run of words that could be a name, and what the lists say of it.
+
+use crate::find::label::ANY_LABEL;
+use crate::find::lexicon::Class;
+use crate::find::word::{Shape, Word};
+
+const MAX_WORDS: usize = 9;
+const NEVER_IN_A_NAME: Class = Class::union(&[Class::FUNCTION, Class::TITLE]);
+/// These end a name unless they are common ones.
+const STARTS_SOMETHING_ELSE: Class = Class::union(&[
+    Class::THING_BEFORE,
+    Class::THING_AFTER,
+    Class::STREET_BEFORE,
+    Class::PRODUCT,
+    Class::CALENDAR,
+    Class::UNIT,
+    ANY_LABEL,
+]);
+const SURNAME_ENDINGS: [&str; 24] = [
+    "ová", "ova", "eva", "ov", "ev", "vich", "vić", "ić", "ski", "ska", "sky", "czyk", "enko",
+    "escu", "sson", "sen", "dóttir", "nen", "berg", "poulos", "oglu", "yan", "shvili", "ez",
+];
+
+pub(super) struct Candidate<'t> {
+    pub(super) last: Word<'t>,
+    /// The count of words, less initials and particles.
+    pub(super) words: usize,
+    pub(super) points: i32,
+}
+
+/// A test that is cheap enough for every capitalised word.
+pub(super) fn may_start_with(word: &Word) -> bool {
+    match word.shape {
+        Shape::Initial => word.right().starts_with(['.', '\'', '’']),
+        Shape::Capitalised => word.is(Class::ANY_NAME) || !word.is(Class::ORDINARY),
+        Shape::Upper => word.is(Class::ANY_NAME),
+        Shape::Lower => word.is(Class::COMMON_GIVEN) && !word.is(Class::ORDINARY),
+        Shape::Number | Shape::Mixed => false,
+    }
+}
+
+impl<'t> Candidate<'t> {
+    /// The longest run from `first`. Where a name `is_expected`, less is asked of its words.
+    pub(super) fn starting_with(first: &Word<'t>, is_expected: bool) -> Option<Self> {
+        let is_initial = first.shape == Shape::Initial;
+        let is_word = !matches!(first.shape, Shape::Number | Shape::Mixed);
+        let is_particle = is_expected && first.is(Class::PARTICLE);
+        if !is_word || (first.is(NEVER_IN_A_NAME) && !is_initial && !is_particle) {
+            return None;
+        }
+        let mut run = Self { last: *first, words: 0, points: 0 };
+        if !is_initial && !first.is(NEVER_IN_A_NAME) {
+            (run.words, run.points) = (1, points_as_first(first));
+        }
+        let (mut previous, mut has_initial, mut best_later) = (*first, is_initial, 0);
+        for (gap, word) in first.following().take(MAX_WORDS) {
+            let is_inverted =
+                gap == ", " && run.words <= 2 && run.is_inverted(first, &word, is_expected);
+            if !joins(&previous, gap) && !is_inverted {
+                break;
+            }
+            previous = word;
+            if word.shape == Shape::Initial
+                && (word.as_str() != "I" || word.right().starts_with('.'))
+            {
+                has_initial = true;
+            } else if word.is(Class::PARTICLE) && (!word.has_capital() || word.is(Class::FUNCTION))
+            {
+                // `y` joins two people more often than two surnames.
+                if word.as_str() == "y" {
+                    break;
+                }
+            } else if run.continues_with(first, &word, gap, is_expected) {
+                best_later = best_later.max(points_as_later(&word));
+                (run.last, run.words) = (word, run.words + 1);
+            } else if gap != "." || word.as_str() != "a" {
+                break;
+            }
+        }
+        let has_initial = has_initial && (is_initial || run.words > 1);
+        run.points += best_later + if has_initial { 2 } else { 0 };
+        run.points -= run.doubt(first);
+        (run.words > 0).then_some(run)
+    }
+
+    /// `Smith, John`
+    fn is_inverted(&self, first: &Word, word: &Word, is_expected: bool) -> bool {
+        let is_surname =
+            first.is(Class::ANY_SURNAME) && !first.is(Class::COMMON_GIVEN | Class::PLACE);
+        let ends_there =
+            || word.next().is_none_or(|(gap, next)| gap != " " || next.shape != word.shape);
+        word.is(Class::COMMON_GIVEN)
+            && word.shape == first.shape
+            && !word.is(Class::ORDINARY)
+            && (is_expected || (is_surname && self.words == 1 && ends_there()))
+    }
+
+    fn continues_with(&self, first: &Word, word: &Word, gap: &str, is_expected: bool) -> bool {
+        let fits_case = match (first.shape, word.shape) {
+            (Shape::Lower, Shape::Lower) => {
+                let is_plain =
+                    !word.is(Class::ORDINARY) && (word.is(Class::ANY_NAME) || is_expected);
+                is_plain || (word.is(Class::COMMON_SURNAME) && !word.is(Class::FUNCTION))
+            }
+            (Shape::Upper | Shape::Initial, Shape::Upper) => true,
+            (_, Shape::Upper) => word.is(Class::ANY_SURNAME) && word.end - word.start > 3,
+            (Shape::Lower, Shape::Capitalised) => is_expected,
+            (_, shape) => shape == Shape::Capitalised,
+        };
+        let is_common = word.is(Class::COMMON_NAME);
+        let is_saint = word.is(Class::THING_BEFORE) && word.as_str().starts_with("San");
+        if !fits_case
+            || word.is(NEVER_IN_A_NAME)
+            || (word.is(STARTS_SOMETHING_ELSE) && !is_common && !is_saint)
+        {
+            return false;
+        }
+        let follows_particle = word.start > self.last.end + gap.len() && self.words > 0;
+        let is_first_surname = self.words <= 1 && !follows_particle;
+        is_common
+            || !word.is_ordinary()
+            || gap == "-"
+            || (word.is(Class::ANY_NAME) && (!follows_particle || is_expected))
+            || (is_first_surname && self.points >= 6 && !word.is(Class::ENGLISH))
+            || (is_expected && word.is(Class::SPANISH) && ends_a_clause(word))
+    }
+
+    /// What speaks against the run as a whole.
+    fn doubt(&self, first: &Word) -> i32 {
+        let whole = &first.text[first.start..self.last.end];
+        match (self.words, first.shape) {
+            (1, _) if self.last.start != first.start => 1,
+            (1, Shape::Lower | Shape::Upper) => 2 + i32::from(whole.len() <= 3),
+            (1, _) => i32::from(whole.len() <= 2) * 2 + i32::from(first.is(Class::PLACE)) * 2,
+            _ if Class::of(whole).is(Class::PLACE | Class::PRODUCT) => 8,
+            (_, Shape::Lower) => 1,
+            _ => 0,
+        }
+    }
+}
+
+fn joins(previous: &Word, gap: &str) -> bool {
+    match gap {
+        " " | "-" => true,
+        "." | ". " | "ª " | ".ª " => previous.shape == Shape::Initial,
+        "'" | "’" => previous.end - previous.start == 1,
+        _ => false,
+    }
+}
+
+fn ends_a_clause(word: &Word) -> bool {
+    word.right().is_empty()
+        || [".", ",", "\n", "  "].iter().any(|end| word.right().starts_with(end))
+}
+
+fn points_as_first(word: &Word) -> i32 {
+    match word.is_ordinary() {
+        true if word.is(Class::PRODUCT | Class::CALENDAR) && !word.is(Class::ANY_GIVEN) => -2,
+        true if word.shape == Shape::Lower => -2,
+        true if word.is(Class::COMMON_GIVEN) => 3,
+        true if word.is(Class::COMMON_SURNAME) => 2,
+        true if word.is(Class::ANY_GIVEN) => 1,
+        true if word.is(Class::SURNAME) => 0,
+        true => -3,
+        false if word.is(Class::COMMON_GIVEN) => 6,
+        false if word.is(Class::COMMON_SURNAME) => 5,
+        false if word.is(Class::GIVEN) => 4 + i32::from(word.end - word.start > 4),
+        false if word.is(Class::SURNAME) || ends_like_a_surname(word) => 4,
+        false if word.is(Class::PLACE) => 1,
+        false => 2,
+    }
+}
+
+fn points_as_later(word: &Word) -> i32 {
+    match word.is_ordinary() {
+        true if word.is(Class::COMMON_SURNAME) => 3,
+        true if word.is(Class::ANY_NAME) => 1,
+        true => 0,
+        false if word.is(Class::COMMON_NAME) => 5,
+        false if word.is(Class::ANY_NAME) || ends_like_a_surname(word) => 4,
+        false if word.is(Class::PLACE) => 1,
+        false => 3,
+    }
+}
+
+fn ends_like_a_surname(word: &Word) -> bool {
+    word.end - word.start > 5
+        && SURNAME_ENDINGS.iter().any(|ending| word.as_str().ends_with(ending))
+}

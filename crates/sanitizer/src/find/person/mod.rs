@@ -1,0 +1,112 @@
+//! People's names.
+//!
+//! A run of capitalised words is a name when the evidence adds up: what the lists say of its words
+//! ([`candidate`]), and what stands around it ([`context`]).
+
+mod candidate;
+mod context;
+
+use std::ops::Range;
+
+use super::label::Link;
+use super::lexicon::Class;
+use super::word::{Shape, Word};
+use super::{Finding, Kind};
+use candidate::Candidate;
+
+/// The points that make a name. A common given name has them alone.
+const ENOUGH: i32 = 6;
+const REMEMBERED: usize = 32;
+
+/// What a label adds to the evidence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Expectation {
+    /// `name:`
+    Possible = 2,
+    /// `patient:`
+    Likely = 4,
+    /// `surname:`, `Mrs`
+    Certain = 6,
+}
+
+/// Reads the names of one text, in order.
+#[derive(Default)]
+pub(super) struct Names {
+    done: usize,
+    /// The latest words that were parts of names, since `Ms Okonjo` is soon just `Okonjo`.
+    recent: [u32; REMEMBERED],
+    count: usize,
+}
+
+impl Names {
+    /// The name that starts with `first`.
+    pub(super) fn read(&mut self, first: &Word) -> Option<Finding> {
+        if first.start < self.done || !candidate::may_start_with(first) || context::is_code(first) {
+            return None;
+        }
+        let candidate = Candidate::starting_with(first, false)?;
+        let is_known = self.recent.contains(&(first.key as u32)) && first.has_capital();
+        let points = candidate.points + if is_known { 4 } else { 0 };
+        if points + context::MOST_POINTS < ENOUGH || context::is_code(&candidate.last) {
+            return None;
+        }
+        if context::names_a_thing(first, &candidate.last) {
+            self.done = candidate.last.end;
+            return None;
+        }
+        if points + context::points(first, &candidate) < ENOUGH {
+            return None;
+        }
+        let span = first.start..candidate.last.end;
+        self.done = span.end;
+        self.remember(first.text, span.clone());
+        Some(Kind::Person.at(span))
+    }
+
+    pub(super) fn remember(&mut self, text: &str, name: Range<usize>) {
+        let Some(first) = Word::at(&text[..name.end], name.start) else { return };
+        for word in [first].into_iter().chain(first.following().map(|(_, word)| word)) {
+            let key = word.key as u32;
+            if word.end - word.start > 2 && !self.recent.contains(&key) {
+                self.recent[self.count % REMEMBERED] = key;
+                self.count += 1;
+            }
+        }
+    }
+}
+
+/// The name at `at`, after a label.
+pub(super) fn labelled(
+    text: &str,
+    at: usize,
+    expected: Expectation,
+    link: Link,
+) -> Option<Finding> {
+    let mut first = Word::at(text, at)?;
+    if first.is(Class::TITLE) {
+        // The title is a label of its own.
+        first = first.next().filter(|_| link == Link::Enclosed)?.1;
+    }
+    let is_certain = expected == Expectation::Certain;
+    if is_certain && link == Link::Enclosed && is_only_a_name(&text[at..]) {
+        return Some(Kind::Person.at(at..text.len()));
+    }
+    let is_expected = expected != Expectation::Possible && (is_certain || link != Link::Spoken);
+    let candidate = Candidate::starting_with(&first, is_expected)?;
+    let last = candidate.last;
+    let is_next_label = last.right().starts_with(':') && last.is_ordinary();
+    let is_variable =
+        first.shape == Shape::Lower && link == Link::Assigned && !first.is(Class::ANY_NAME);
+    let is_name = candidate.points + expected as i32 >= ENOUGH
+        && !(is_next_label || is_variable || context::continues_as_code(&last))
+        && (is_certain || !context::names_a_thing(&first, &last));
+    is_name.then(|| Kind::Person.at(first.start..last.end))
+}
+
+fn is_only_a_name(value: &str) -> bool {
+    let in_name = |c: char| c.is_alphabetic() || matches!(c, ' ' | '-' | '\'' | '’' | '.' | ',');
+    let is_description = Class::PRODUCT | Class::PERSON_LABEL | Class::NAME_LABEL;
+    value.len() <= 60
+        && value.chars().all(in_name)
+        && !value.split([' ', '.']).any(|word| Class::of(word).is(is_description))
+}

@@ -1,0 +1,97 @@
+//! Hands each trigger to the readers that could start there.
+
+use super::label::{self, Label, table};
+use super::lexicon::Class;
+use super::person::Names;
+use super::triggers::{self, LONG_RUN, Trigger};
+use super::word::Word;
+use super::{Finding, Kind, address, email, number, secret};
+
+/// Adds what the built-in detectors find, in no order and with overlaps.
+pub(super) fn scan(text: &str, found: &mut Vec<Finding>) {
+    let mut scan = Scan { text, found, names: Names::default(), done: Done::default() };
+    triggers::for_each(text.as_bytes(), |trigger, at| match trigger {
+        Trigger::Word => scan.word(at),
+        Trigger::Digit => scan.digit(at),
+        Trigger::At => scan.at_sign(at),
+        Trigger::LongRun => {
+            secret::tokens_in_run(text, at + 1 - LONG_RUN, &mut scan.done.tokens, scan.found)
+        }
+    });
+}
+
+struct Scan<'a> {
+    text: &'a str,
+    found: &'a mut Vec<Finding>,
+    names: Names,
+    done: Done,
+}
+
+/// How far each reader has read. None goes over the same text twice, which keeps time linear, and
+/// none skips text because of another, so a greedy reader cannot leave half a finding in clear.
+#[derive(Default)]
+struct Done {
+    armour: usize,
+    labels: usize,
+    numbers: usize,
+    streets: usize,
+    house_numbers: usize,
+    tables: usize,
+    tokens: usize,
+}
+
+impl Scan<'_> {
+    fn word(&mut self, at: usize) {
+        let Some(word) = Word::part_at(self.text, at) else { return };
+        if word.is(label::ENDS_A_LABEL)
+            && let Some(label) = Label::ending_with(&word)
+        {
+            if at >= self.done.labels
+                && let Some(value) = label.read_after(&word)
+            {
+                self.done.labels = value.end;
+                if value.kind == Kind::Person {
+                    self.names.remember(self.text, value.start..value.end);
+                }
+                self.found.push(value);
+            }
+            if at >= self.done.tables && table::may_head_a_column(&word) {
+                self.done.tables = table::read(self.text, at, self.found);
+            }
+        }
+        if word.is(Class::ARMOUR) && at >= self.done.armour {
+            add(secret::private_key(&word), &mut self.done.armour, self.found);
+        }
+        if address::may_start_with(&word) && at >= self.done.streets {
+            add(address::from_street_type(&word), &mut self.done.streets, self.found);
+        }
+        if let Some(name) = self.names.read(&word) {
+            self.found.push(name);
+        }
+    }
+
+    fn digit(&mut self, at: usize) {
+        if at < self.done.numbers {
+            return;
+        }
+        let token = number::token_around(self.text, at);
+        self.done.numbers = token.end;
+        if let Some(number) = number::read(self.text, token.clone()) {
+            add(Some(number), &mut self.done.numbers, self.found);
+        } else if at == token.start && at >= self.done.house_numbers {
+            add(address::from_number(self.text, token), &mut self.done.house_numbers, self.found);
+        }
+    }
+
+    fn at_sign(&mut self, at: usize) {
+        let credentials = secret::url_credentials(self.text, at);
+        self.found.extend(credentials.or_else(|| email::around(self.text, at)));
+    }
+}
+
+fn add(finding: Option<Finding>, done: &mut usize, found: &mut Vec<Finding>) {
+    if let Some(finding) = finding {
+        *done = finding.end.max(*done);
+        found.push(finding);
+    }
+}
