@@ -1,6 +1,7 @@
 //! Compiles the word lists in `data/` into static tables, so that starting up costs nothing.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -32,19 +33,25 @@ fn main() -> Result<(), Box<dyn Error>> {
         let (name, doc) = (list.name.to_uppercase(), &list.doc);
         writeln!(constants, "#[doc = {doc:?}] pub(crate) const {name}: Self = Self(1 << {bit});")?;
         for entry in &list.entries {
-            *classes_by_key.entry(hash::key(entry)).or_default() |= 1 << bit;
+            *classes_by_key.entry(hash::key(hash::pack(entry))).or_default() |= 1 << bit;
         }
     }
-    let (slots, classes) = lay_out(&classes_by_key);
-    let endings = fs::read_to_string("data/endings.txt")?;
-    let endings: Vec<_> = endings.split_whitespace().collect();
+    let distinct: BTreeSet<u64> = classes_by_key.values().copied().chain([0]).collect();
+    let mut classes = Vec::from_iter(distinct);
+    let (pilots, slots) = lay_out(&classes_by_key, &classes).ok_or("too many words for `SLOTS`")?;
+    // The last index stands for a word that is in no list.
+    assert!(classes.len() <= hash::CLASS_MASK as usize, "too many classes for `CLASS_MASK`");
+    classes.resize(hash::CLASS_MASK as usize + 1, 0);
+
+    let endings = endings_by_letter(&fs::read_to_string("data/endings.txt")?);
     let source = format!(
         "impl Class {{ {constants} }}
-         static CLASSES: &[u64] = &{classes:?};
-         const ENDINGS: &[&str] = &{endings:?};"
+         static CLASSES: [u64; hash::CLASS_MASK as usize + 1] = {classes:?};
+         static ENDINGS: [&[(u64, u64)]; 32] = [{endings}];"
     );
     fs::write(out.join("classes.rs"), source)?;
-    fs::write(out.join("slots"), slots)?;
+    fs::write(out.join("pilots"), pilots)?;
+    fs::write(out.join("slots"), Vec::from_iter(slots.into_iter().flat_map(u32::to_le_bytes)))?;
     fs::write(out.join("wake"), wake_filter(&lists))?;
     Ok(())
 }
@@ -70,37 +77,78 @@ fn read_lists() -> Result<Vec<List>, Box<dyn Error>> {
         }
     }
     let phrases = lists.iter().flat_map(|list| &list.entries).filter_map(|e| e.rsplit_once('_'));
-    let entries = phrases.map(|(_, last)| last.into()).collect();
-    let doc = "The last word of some phrase.".into();
-    lists.push(List { name: "phrase_end".into(), doc, wakes: false, entries });
+    let (starts, ends): (Vec<_>, Vec<_>) = phrases.unzip();
+    let list = |name: &str, doc: &str, entries| List {
+        name: name.into(),
+        doc: doc.into(),
+        wakes: false,
+        entries,
+    };
+    let derived = [
+        list(
+            "phrase_start",
+            "In some phrase, and not last.",
+            words(&starts.join(" ").replace('_', " ")),
+        ),
+        list("phrase_end", "The last word of some phrase.", words(&ends.join(" "))),
+    ];
+    lists.extend(derived);
     Ok(lists)
 }
 
-/// An open-addressed table whose slots hold a fingerprint and an index into the distinct classes.
-fn lay_out(classes_by_key: &BTreeMap<u64, u64>) -> (Vec<u8>, Vec<u64>) {
-    assert!(classes_by_key.len() < hash::SLOTS * 4 / 5, "too many words: raise `SLOTS`");
-    let mut classes: Vec<u64> = classes_by_key.values().copied().chain([0]).collect();
-    classes.sort_unstable();
-    classes.dedup();
-    assert!(classes.len() <= hash::CLASS_MASK as usize, "too many classes: widen `CLASS_MASK`");
-
-    let mut slots = vec![0_u32; hash::SLOTS];
-    for (&key, class) in classes_by_key {
-        let mut slot = hash::slot(key);
-        while slots[slot] != 0 {
-            slot = (slot + 1) % hash::SLOTS;
-        }
-        slots[slot] = hash::fingerprint(key) | classes.partition_point(|c| c < class) as u32;
+/// The pilots and the slots, which hold a fingerprint and an index into `classes`.
+fn lay_out(classes_by_key: &BTreeMap<u64, u64>, classes: &[u64]) -> Option<(Vec<u8>, Vec<u32>)> {
+    let mut buckets = vec![Vec::new(); hash::BUCKETS];
+    for &key in classes_by_key.keys() {
+        buckets[hash::bucket(key)].push(key);
     }
-    (slots.into_iter().flat_map(u32::to_le_bytes).collect(), classes)
+    buckets.retain(|keys| !keys.is_empty());
+    // The fullest go first, while there is most room.
+    buckets.sort_by_key(|keys| Reverse(keys.len()));
+
+    let (mut pilots, mut slots) = (vec![0; hash::BUCKETS], vec![0; hash::SLOTS]);
+    for keys in buckets {
+        let pilot = (0..=u8::MAX).find(|&pilot| {
+            let wanted = keys.iter().map(|&key| hash::slot(key, pilot));
+            wanted.filter(|&slot| slots[slot] == 0).collect::<BTreeSet<_>>().len() == keys.len()
+        })?;
+        for key in keys {
+            let class = classes.partition_point(|&class| class < classes_by_key[&key]);
+            pilots[hash::bucket(key)] = pilot;
+            slots[hash::slot(key, pilot)] = hash::fingerprint(key) | class as u32;
+        }
+    }
+    Some((pilots, slots))
+}
+
+/// For each last letter, its endings as a mask and a value for the last eight letters of a word.
+fn endings_by_letter(endings: &str) -> String {
+    let packed = |ending: &str| {
+        ending
+            .bytes()
+            .fold((0_u64, 0), |(mask, all), byte| (mask << 8 | 0xff, all << 8 | u64::from(byte)))
+    };
+    let row = |letter| {
+        let endings = endings.split_whitespace().map(packed).filter(|(_, all)| all % 32 == letter);
+        format!("&{:?},", Vec::from_iter(endings))
+    };
+    (0..32).map(row).collect()
 }
 
 fn wake_filter(lists: &[List]) -> Vec<u8> {
     let mut filter = vec![0_u8; hash::WAKE_BITS / 8];
-    for entry in lists.iter().filter(|list| list.wakes).flat_map(|list| &list.entries) {
+    let everyday = lists.iter().filter(|list| ["english", "ambiguous"].contains(&&*list.name));
+    let everyday: BTreeSet<_> = everyday.flat_map(|list| &list.entries).collect();
+    for (list, entry) in lists.iter().flat_map(|list| list.entries.iter().map(move |e| (list, e))) {
+        // In lower case, `will` and `mark` are only words.
+        if !list.wakes || (list.name == "common_given" && everyday.contains(entry)) {
+            continue;
+        }
         let word = entry.rsplit('_').next().unwrap_or(entry);
         let unaccented: String = word.chars().map(hash::fold).collect();
-        for spelling in [word, &unaccented, &entry.replace('_', "")] {
+        for spelling in
+            [word, &unaccented, &entry.replace('_', "")].into_iter().filter(|s| s.len() > 1)
+        {
             let mut head = [0; 8];
             let len = spelling.len().min(8);
             head[..len].copy_from_slice(&spelling.as_bytes()[..len]);

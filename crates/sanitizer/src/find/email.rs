@@ -1,6 +1,6 @@
 //! E-mail addresses.
 
-use super::word::in_word;
+use super::spelling::in_word;
 use super::{Finding, Kind};
 
 const MAX_LOCAL: usize = 64;

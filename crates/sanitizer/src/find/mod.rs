@@ -9,6 +9,7 @@ mod email;
 mod finding;
 mod kind;
 mod label;
+mod lanes;
 mod lexicon;
 mod number;
 mod person;
@@ -16,6 +17,7 @@ mod placeholder;
 mod rules;
 mod scan;
 mod secret;
+mod spelling;
 mod triggers;
 mod word;
 
@@ -54,7 +56,7 @@ impl Detector {
         scan::scan(text, found);
         self.rules.add_matches(text, found);
         if !found.is_empty() {
-            found.sort_unstable_by_key(|finding| (finding.start, finding.end, finding.kind));
+            found.sort_unstable_by_key(|finding| finding.start);
             self.rules.drop_exempt(text, found);
             finding::merge_overlaps(found);
             placeholder::cut_out(text, found);

@@ -3,21 +3,17 @@
 use super::label::{self, Label, table};
 use super::lexicon::Class;
 use super::person::Names;
-use super::triggers::{self, LONG_RUN, Trigger};
+use super::triggers::{self, Visitor};
 use super::word::Word;
 use super::{Finding, Kind, address, email, number, secret};
 
 /// Adds what the built-in detectors find, in no order and with overlaps.
 pub(super) fn scan(text: &str, found: &mut Vec<Finding>) {
     let mut scan = Scan { text, found, names: Names::default(), done: Done::default() };
-    triggers::for_each(text.as_bytes(), |trigger, at| match trigger {
-        Trigger::Word => scan.word(at),
-        Trigger::Digit => scan.digit(at),
-        Trigger::At => scan.at_sign(at),
-        Trigger::LongRun => {
-            secret::tokens_in_run(text, at + 1 - LONG_RUN, &mut scan.done.tokens, scan.found)
-        }
-    });
+    triggers::visit(text.as_bytes(), &mut scan);
+    for at in memchr::memchr_iter(b'@', text.as_bytes()) {
+        found.extend(secret::url_credentials(text, at).or_else(|| email::around(text, at)));
+    }
 }
 
 struct Scan<'a> {
@@ -40,7 +36,7 @@ struct Done {
     tokens: usize,
 }
 
-impl Scan<'_> {
+impl Visitor for Scan<'_> {
     fn word(&mut self, at: usize) {
         let Some(word) = Word::part_at(self.text, at) else { return };
         if word.is(label::ENDS_A_LABEL)
@@ -61,6 +57,9 @@ impl Scan<'_> {
         }
         if word.is(Class::ARMOUR) && at >= self.done.armour {
             add(secret::private_key(&word), &mut self.done.armour, self.found);
+        }
+        if word.is(Class::COMMAND) {
+            self.found.extend(secret::curl_credentials(self.text, word.end));
         }
         if address::may_start_with(&word) && at >= self.done.streets {
             add(address::from_street_type(&word), &mut self.done.streets, self.found);
@@ -83,9 +82,11 @@ impl Scan<'_> {
         }
     }
 
-    fn at_sign(&mut self, at: usize) {
-        let credentials = secret::url_credentials(self.text, at);
-        self.found.extend(credentials.or_else(|| email::around(self.text, at)));
+    #[inline]
+    fn long_run(&mut self, at: usize) {
+        if at >= self.done.tokens {
+            add(secret::token(self.text, at), &mut self.done.tokens, self.found);
+        }
     }
 }
 

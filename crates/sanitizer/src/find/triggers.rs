@@ -1,60 +1,100 @@
 //! The pass over every byte, which marks where something could start.
 //!
-//! Each class of byte becomes a 64-bit mask over a block, so the edges of words come from shifts
-//! and no branch depends on a single byte.
+//! Each class of byte becomes a 64-bit mask over a block, so the edges of words come from shifts,
+//! and words are sifted without a branch that depends on them.
 
 use wide::u8x16;
 
-use super::lexicon;
+use super::lanes::{padded, within};
+use super::lexicon::{self, Class};
 
 const BLOCK: usize = 64;
 /// The shortest run of token characters that is tried as a vendor's token.
-pub(super) const LONG_RUN: usize = 16;
+const LONG_RUN: usize = 16;
 
-/// What was seen at a place.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Trigger {
-    /// A capitalised word, or a word or part of an identifier that may be a label or a name.
-    Word,
+/// A block, and the rest of its last word.
+type Window = [u8; BLOCK + 17];
+
+/// What is told of each place. Places of one sort come in order.
+pub(super) trait Visitor {
+    /// A word, or a part of an identifier, that may be a name, a label or a street.
+    fn word(&mut self, at: usize);
     /// The first of some digits.
-    Digit,
-    /// An `@`.
-    At,
-    /// The last byte of the first [`LONG_RUN`] token characters in a row.
-    LongRun,
+    fn digit(&mut self, at: usize);
+    /// A word or a number that starts at least [`LONG_RUN`] token characters.
+    fn long_run(&mut self, at: usize);
 }
 
-/// Calls `visit` for each trigger. Those of one sort come in order.
-pub(super) fn for_each(text: &[u8], mut visit: impl FnMut(Trigger, usize)) {
-    let mut before = Masks::default();
-    let mut block = Masks::of(text, 0, &before);
+pub(super) fn visit(text: &[u8], visitor: &mut impl Visitor) {
+    let mut block = Masks::of(text, 0, &Masks::default());
     for base in (0..text.len()).step_by(BLOCK) {
         let after = Masks::of(text, base + BLOCK, &block);
-        let stops = u128::from(after.stops) << BLOCK | u128::from(block.stops);
-        let mut words = block.capitalised;
-        for bit in bits(block.starts & !block.capitalised) {
-            let len = ((stops >> 1 >> bit) as u32 | 0x80).trailing_zeros() as usize + 1;
-            words |= u64::from(lexicon::wakes(padded(text, base + bit), len)) << bit;
-        }
-        let digits = block.digit & !follows(block.digit, before.digit);
-        let long_runs = long_runs(block.token, before.token);
-        bits(words).for_each(|bit| visit(Trigger::Word, base + bit));
-        bits(digits).for_each(|bit| visit(Trigger::Digit, base + bit));
-        bits(block.at).for_each(|bit| visit(Trigger::At, base + bit));
-        bits(long_runs).for_each(|bit| visit(Trigger::LongRun, base + bit));
-        (before, block) = (block, after);
+        let last: Window;
+        let window = match text[base..].first_chunk() {
+            Some(window) => window,
+            None => {
+                last = padded(text, base);
+                &last
+            }
+        };
+        let long_runs = block.run_starts & long_runs(block.token, after.token);
+        bits(sift(window, &block, &after)).for_each(|bit| visitor.word(base + bit));
+        // `0x`, `[0]` and `1;` start nothing.
+        let digits =
+            bits(block.first_digits).filter(|bit| !matches!(window[bit + 1], b'x' | b']' | b';'));
+        digits.for_each(|bit| visitor.digit(base + bit));
+        bits(long_runs).for_each(|bit| visitor.long_run(base + bit));
+        block = after;
     }
+}
+
+/// The words of a block that deserve a closer look.
+#[inline(always)]
+fn sift(window: &Window, block: &Masks, after: &Masks) -> u64 {
+    // Each half of the block is seen with the 32 bytes after it, so a word's end is one shift away.
+    let stops = [precedes(block.stops, after.stops, 1), precedes(block.stops, after.stops, 33)];
+    let len_at =
+        |bit: usize| (stops[bit / 32] >> (bit % 32) | 1 << 14).trailing_zeros() as usize + 1;
+    let mut kept = 0;
+    for bit in bits(block.starts & !stops[0]) {
+        kept |= u64::from(lexicon::wakes(padded(window, bit), len_at(bit))) << bit;
+    }
+    for bit in bits(block.capitalised) {
+        let len = len_at(bit);
+        let class = Class::of_packed(lexicon::pack_ascii(padded(window, bit), len));
+        let is_upper = window[bit + 1].is_ascii_uppercase();
+        let (next, then) = (window[bit + len], window[bit + len + 1]);
+        kept |= u64::from(may_be_a_name(class, len, is_upper, next, then)) << bit;
+    }
+    kept
+}
+
+/// Whether a capitalised word may start a name or a street, given the two bytes after it.
+#[inline(always)]
+fn may_be_a_name(class: Class, len: usize, is_upper: bool, next: u8, then: u8) -> bool {
+    if next.is_ascii_alphanumeric() | matches!(next, b'_' | b'(' | b'`' | b'>') {
+        return class.is(Class::NAME_PREFIX) | ((len == 15) & !is_upper);
+    }
+    let is_initial = (len == 1) & matches!(next, b':' | b'.' | b'/' | b'\'' | 0xc2 | 0xe2);
+    let is_name = class.is(Class::COMMON_GIVEN)
+        | class.is(Class::ANY_NAME) & !class.is(Class::FUNCTION | Class::PRODUCT);
+    let is_helped = class.is(Class::COMMON_NAME)
+        | then.is_ascii_uppercase()
+        | !then.is_ascii()
+        | (next == b',');
+    let is_unusual = !class.is(Class::ORDINARY) & !is_upper & (len > 1);
+    (is_initial | is_unusual | (is_name & (is_helped | !class.is(Class::ORDINARY))))
+        & !((next == b':') & (then == b':'))
 }
 
 /// One bit for each byte of a block.
 #[derive(Default, Clone, Copy)]
 struct Masks {
-    lower: u64,
+    small: u64,
     /// The first bytes of two-byte letters: accented Latin, Greek, Cyrillic.
     lead: u64,
-    letter: u64,
+    alphanumeric: u64,
     digit: u64,
-    at: u64,
     token: u64,
     /// The first letters of words, and the humps of `camelCase`.
     starts: u64,
@@ -62,38 +102,45 @@ struct Masks {
     stops: u64,
     /// The first letters of words, where they may be capitals.
     capitalised: u64,
+    first_digits: u64,
+    run_starts: u64,
 }
 
 impl Masks {
     #[inline(always)]
     fn of(text: &[u8], base: usize, before: &Self) -> Self {
         let block: [u8; BLOCK] = padded(text, base);
-        let lanes: [u8x16; 4] =
-            std::array::from_fn(|lane| u8x16::from_array(block.as_chunks().0[lane]));
-        let within = |low: u8, high: u8| {
-            lanes.iter().rev().fold(0, |mask, &lane| {
-                let offset = lane - u8x16::splat(low);
-                let inside = offset.min(u8x16::splat(high - low)).simd_eq(offset);
-                mask << 16 | u64::from(inside.to_bitmask())
-            })
-        };
-        let (lower, upper, lead) = (within(b'a', b'z'), within(b'A', b'Z'), within(0xc3, 0xd4));
-        let digit = within(b'0', b'9');
-        let letter = lower | upper | lead | follows(lead, before.lead);
-        let firsts = letter & !follows(letter | digit, before.letter | before.digit);
-        let humps = upper & follows(lower, before.lower);
+        let lanes = std::array::from_fn(|lane| u8x16::from_array(block.as_chunks().0[lane]));
+        let small = mask(lanes, |lane| within(lane, b'a', b'z'));
+        let capital = mask(lanes, |lane| within(lane, b'A', b'Z'));
+        let digit = mask(lanes, |lane| within(lane, b'0', b'9'));
+        let joiner =
+            mask(lanes, |lane| within(lane, b'-', b'/') | lane.simd_eq(u8x16::splat(b'_')));
+        let is_ascii = (lanes[0] | lanes[1] | lanes[2] | lanes[3]).to_bitmask() == 0;
+        let lead = if is_ascii { 0 } else { mask(lanes, |lane| within(lane, 0xc3, 0xd4)) };
+
+        let letter = small | capital | lead | follows(lead, before.lead);
+        let (alphanumeric, token) = (letter | digit, small | capital | digit | joiner);
+        let firsts = letter & !follows(alphanumeric, before.alphanumeric);
+        let humps = capital & follows(small, before.small);
         Self {
-            lower,
+            small,
             lead,
-            letter,
+            alphanumeric,
             digit,
-            at: within(b'@', b'@'),
-            token: lower | upper | within(b'-', b'9') | within(b'_', b'_'),
+            token,
             starts: firsts | humps,
             stops: !letter | humps,
-            capitalised: firsts & !lower,
+            capitalised: firsts & !small,
+            first_digits: digit & !follows(digit | small, before.digit | before.small),
+            run_starts: alphanumeric & !follows(alphanumeric, before.alphanumeric),
         }
     }
+}
+
+#[inline(always)]
+fn mask(lanes: [u8x16; 4], test: impl Fn(u8x16) -> u8x16) -> u64 {
+    lanes.iter().rev().fold(0, |mask, &lane| mask << 16 | u64::from(test(lane).to_bitmask()))
 }
 
 /// The bytes that come directly after one in `mask`.
@@ -101,22 +148,17 @@ fn follows(mask: u64, before: u64) -> u64 {
     mask << 1 | before >> (BLOCK - 1)
 }
 
-fn long_runs(token: u64, before: u64) -> u64 {
-    let mut run = u128::from(token) << BLOCK | u128::from(before);
-    for doubling in 0..LONG_RUN.ilog2() {
-        run &= run << (1 << doubling);
-    }
-    ((run & !(run << 1)) >> BLOCK) as u64
+/// The bytes that come `distance` before one in `mask`.
+fn precedes(mask: u64, after: u64, distance: usize) -> u64 {
+    mask >> distance | after << (BLOCK - distance)
 }
 
-#[inline(always)]
-fn padded<const N: usize>(text: &[u8], start: usize) -> [u8; N] {
-    let rest = text.get(start..).unwrap_or_default();
-    rest.first_chunk().copied().unwrap_or_else(|| {
-        let mut bytes = [0; N];
-        bytes[..rest.len()].copy_from_slice(rest);
-        bytes
-    })
+fn long_runs(mut token: u64, mut after: u64) -> u64 {
+    for doubling in 0..LONG_RUN.ilog2() {
+        token &= precedes(token, after, 1 << doubling);
+        after &= after >> (1 << doubling);
+    }
+    token
 }
 
 fn bits(mut mask: u64) -> impl Iterator<Item = usize> {

@@ -1,11 +1,9 @@
 //! Words, and the steps from one to its neighbours.
 
-use std::iter::successors;
-
 use super::lexicon::{self, Class};
+use super::spelling::{MAX_WORD, Spelling, in_word, is_letter, run, run_back};
 
-/// Words are cut here and gaps given up here, which keeps every step's cost constant.
-const MAX_WORD: usize = 40;
+/// A longer gap parts words for good, which keeps the cost of a step constant.
 const MAX_GAP: usize = 12;
 const MAX_PHRASE_WORDS: usize = 4;
 
@@ -33,7 +31,8 @@ pub(super) struct Word<'t> {
     pub(super) start: usize,
     pub(super) end: usize,
     pub(super) shape: Shape,
-    pub(super) key: u64,
+    /// The letters without case or accents, as [`lexicon::pack`] gives them.
+    pub(super) packed: u128,
     pub(super) class: Class,
 }
 
@@ -50,51 +49,45 @@ impl<'t> Word<'t> {
 
     #[inline(always)]
     fn read<const PART: bool>(text: &'t str, start: usize) -> Option<Self> {
-        let (mut end, mut key) = (start, 0);
-        // One bit for each character, the first of them highest.
-        let (mut all, mut capitals, mut digits) = (0_u64, 0_u64, 0_u64);
-        for c in text.get(start..)?.chars().take(MAX_WORD) {
-            let (letter, is_capital) = match c {
-                _ if c.is_ascii_alphanumeric() => (c as u32 | 0x20, c.is_ascii_uppercase()),
-                _ if is_letter(c) => (lexicon::fold(c).into(), c.is_uppercase()),
-                _ => break,
-            };
-            if PART && (c.is_ascii_digit() || (is_capital && (all & !capitals) & 1 == 1)) {
-                break;
-            }
-            key = lexicon::extend(key, letter);
-            all = all << 1 | 1;
-            capitals = capitals << 1 | u64::from(is_capital);
-            digits = digits << 1 | u64::from(c.is_ascii_digit());
-            end += c.len_utf8();
+        let Spelling { len, all, capitals, digits, packed } = Spelling::at::<PART>(text, start);
+        if len == 0 {
+            return None;
         }
-        let first = 1 << all.checked_ilog2()?;
-        let class = if digits == 0 { Class::of_key(key) } else { Class::NONE };
-        let is_name = || class.is(Class::ANY_NAME) || text[start..].starts_with("Mc");
+        let class = Class::of_packed(packed);
+        let is_name = || {
+            (class.is(Class::ANY_NAME) && !class.is(Class::ORDINARY))
+                || text[start..].starts_with("Mc")
+        };
         let shape = match (digits, capitals) {
             (0, 0) => Shape::Lower,
             (0, 1) if all == 1 => Shape::Initial,
-            (0, _) if capitals == first => Shape::Capitalised,
+            (0, 1) => Shape::Capitalised,
             (0, _) if capitals == all => Shape::Upper,
-            (0, _)
-                if capitals & (first | 1) == first && is_name() && !class.is(Class::ORDINARY) =>
-            {
-                Shape::Capitalised
-            }
-            _ if digits & first != 0 => Shape::Number,
+            (0, 0b101 | 0b1001) if all > 0b1111 && is_name() => Shape::Capitalised,
+            _ if digits & 1 != 0 => Shape::Number,
             _ => Shape::Mixed,
         };
-        Some(Self { text, start, end, shape, key, class })
+        Some(Self { text, start, end: start + len, shape, packed, class })
     }
 
     /// The first word at or soon after `from`.
     pub(super) fn after(text: &'t str, from: usize) -> Option<Self> {
-        let (gap, _) = text[from..].char_indices().take(MAX_GAP).find(|&(_, c)| in_word(c))?;
+        let right = &text.as_bytes()[from..];
+        let mut gap = run(right, MAX_GAP, |byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
+        if !right.get(gap)?.is_ascii() {
+            (gap, _) = text[from..].char_indices().take(MAX_GAP).find(|&(_, c)| in_word(c))?;
+        }
         Self::at(text, from + gap)
     }
 
     /// The last word that ends at or shortly before `to`.
     pub(super) fn before(text: &'t str, to: usize) -> Option<Self> {
+        let left = &text.as_bytes()[..to];
+        let left = left.strip_suffix(b" ").unwrap_or(left);
+        let start = left.len() - run_back(left, MAX_WORD, |byte| byte.is_ascii_alphanumeric());
+        if start < left.len() && left[..start].last().is_none_or(u8::is_ascii) {
+            return Self::at(text, start).filter(|word| word.end <= to);
+        }
         let (last, _) = text[..to].char_indices().rev().take(MAX_GAP).find(|&(_, c)| in_word(c))?;
         let letters = text[..last].char_indices().rev().take(MAX_WORD - 1);
         let start = letters.take_while(|&(_, c)| in_word(c)).last().map_or(last, |(at, _)| at);
@@ -102,6 +95,7 @@ impl<'t> Word<'t> {
     }
 
     /// The gap after this word, and the word after that.
+    #[inline]
     pub(super) fn next(&self) -> Option<(&'t str, Self)> {
         let next = Self::after(self.text, self.end)?;
         Some((&self.text[self.end..next.start], next))
@@ -123,9 +117,13 @@ impl<'t> Word<'t> {
     pub(super) fn phrase(&self, lists: Class) -> Class {
         let mut longest = self.class.only(lists);
         if self.class.is(Class::PHRASE_END) {
-            let starts = successors(Some(self.start), |&start| part_before(self.text, start));
-            for start in starts.take(MAX_PHRASE_WORDS).skip(1) {
-                let class = Class::of(&self.text[start..self.end]);
+            let mut start = self.start;
+            let parts = (1..MAX_PHRASE_WORDS).map_while(|_| {
+                start = part_before(self.text, start)?;
+                Self::part_at(self.text, start)
+            });
+            for first in parts.take_while(|word| word.is(Class::PHRASE_START)) {
+                let class = Class::of(&self.text[first.start..self.end]);
                 if class.is(lists) {
                     longest = class.only(lists);
                 }
@@ -159,7 +157,7 @@ impl<'t> Word<'t> {
     /// Whether it is a word of the language, whatever else it may be.
     pub(super) fn is_ordinary(&self) -> bool {
         self.is(Class::ORDINARY)
-            || (!self.is(Class::ANY_NAME | Class::PLACE) && lexicon::is_inflected(self.as_str()))
+            || (!self.is(Class::ANY_NAME | Class::PLACE) && lexicon::is_inflected(self.packed))
     }
 }
 
@@ -176,24 +174,4 @@ pub(super) fn part_before(text: &str, to: usize) -> Option<usize> {
         (start, in_capitals) = (Some(at), c.is_uppercase());
     }
     start
-}
-
-/// Letters of the alphabets that have capitals. Others, and `º` and `ª`, part words.
-fn is_letter(c: char) -> bool {
-    c.is_ascii_alphabetic()
-        || (matches!(c, '\u{c0}'..'\u{530}' | '\u{1e00}'..'\u{2000}') && !matches!(c, '×' | '÷'))
-}
-
-pub(super) fn in_word(c: char) -> bool {
-    c.is_ascii_digit() || is_letter(c)
-}
-
-/// How many bytes at the start of `bytes` pass `test`, counting no further than `limit`.
-pub(super) fn run(bytes: &[u8], limit: usize, test: impl Fn(u8) -> bool) -> usize {
-    bytes.iter().take(limit).take_while(|&&byte| test(byte)).count()
-}
-
-/// Like [`run`], from the end of `bytes`.
-pub(super) fn run_back(bytes: &[u8], limit: usize, test: impl Fn(u8) -> bool) -> usize {
-    bytes.iter().rev().take(limit).take_while(|&&byte| test(byte)).count()
 }

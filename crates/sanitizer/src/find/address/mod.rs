@@ -10,14 +10,16 @@ use std::ops::Range;
 
 use super::label::{ANY_LABEL, Link};
 use super::lexicon::Class;
-use super::word::{Shape, Word, run};
+use super::spelling::{is_one_of, run};
+use super::word::{Shape, Word};
 use super::{Finding, Kind};
 
 const MAX_LINE: usize = 160;
 
 /// A test that is cheap enough for every word.
 pub(super) fn may_start_with(word: &Word) -> bool {
-    word.is(Class::STREET_BEFORE) || (word.shape == Shape::Initial && word.right().starts_with('/'))
+    word.is(Class::STREET_BEFORE)
+        || (word.shape == Shape::Initial && word.right().starts_with(['/', 'º']))
 }
 
 /// The address that starts with a word such as `Calle` or `Rue`.
@@ -81,7 +83,7 @@ fn with_tail(first: &Word, last: &Word) -> Finding {
 pub(super) fn labelled(text: &str, at: usize, link: Link) -> Option<Finding> {
     let first = Word::at(text, at)?;
     let line =
-        run(&text.as_bytes()[at..], MAX_LINE, |byte| !b"\n\r\t;|\"<>={}[]_@`\\".contains(&byte));
+        run(&text.as_bytes()[at..], MAX_LINE, |byte| !is_one_of(byte, b"\n\r\t;|\"<>={}[]_@`\\"));
     let (mut last, mut previous) = (first, first);
     let mut has_number = first.shape == Shape::Number;
     let mut has_name = first.shape == Shape::Capitalised && !first.is(Class::PRODUCT);

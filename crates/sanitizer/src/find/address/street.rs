@@ -41,7 +41,14 @@ pub(super) fn number_then_name<'t>(number: &Word<'t>) -> Option<Word<'t>> {
                 word.is(Class::STREET_AFTER)
                     && (!is_lower || !matches!(word.as_str(), "drive" | "lane" | "highway"))
             }
-            _ => !is_lower && word.is(Class::STREET_AFTER | Class::STREET_AFTER_WEAK),
+            _ if is_lower => false,
+            // `12 Oak Hill`, but not `2 Create View`.
+            _ if word.is(Class::STREET_AFTER_WEAK) => {
+                number.end - number.start > 1
+                    || previous.is(Class::ANY_NAME)
+                    || word.right().starts_with(',')
+            }
+            _ => word.is(Class::STREET_AFTER),
         };
         if (has_name && is_type) || (word.as_str() == "Broadway" && !is_lower) {
             last = Some(word);
@@ -53,7 +60,22 @@ pub(super) fn number_then_name<'t>(number: &Word<'t>) -> Option<Word<'t>> {
         is_proper |= word.has_capital();
         previous = word;
     }
-    last.filter(|last| is_proper || last.is(Class::STREET_AFTER))
+    last.filter(|last| is_proper || last.is(Class::STREET_AFTER)).or_else(|| untyped_name(number))
+}
+
+/// `at 214 Pavlou Drandaki`
+fn untyped_name<'t>(number: &Word<'t>) -> Option<Word<'t>> {
+    if !number.left().ends_with(" at ") {
+        return None;
+    }
+    let words = number
+        .following()
+        .take(4)
+        .skip_while(|(gap, word)| *gap == " " && word.shape == Shape::Number);
+    let is_name = |(gap, word): &(&str, Word)| {
+        *gap == " " && word.shape == Shape::Capitalised && !word.is_ordinary()
+    };
+    words.take_while(is_name).last().map(|(_, word)| word)
 }
 
 /// `Calle de Alcalá, 42`, `12 rue Victor Hugo`: the last word of the line.
@@ -76,7 +98,7 @@ pub(super) fn type_then_name<'t>(kind: &Word<'t>) -> Option<Word<'t>> {
     for (index, (gap, word)) in kind.following().take(MAX_NAME_WORDS + 2).enumerate() {
         let is_joined = match gap {
             " " | "  " | "-" | " - " | "'" | "ª " => true,
-            "/" | "/ " | "/. " | "." | ". " | ", " if index == 0 => {
+            "/" | "/ " | "/. " | "º " | "." | ". " | ", " if index == 0 => {
                 gap != ". " || !ends_a_sentence(kind, gap)
             }
             _ => gap.trim_end() == "." && !ends_a_sentence(&previous, gap),
@@ -97,10 +119,7 @@ pub(super) fn type_then_name<'t>(kind: &Word<'t>) -> Option<Word<'t>> {
         if !is_joined
             || word.shape == Shape::Mixed
             || word.right().starts_with(':')
-            || (kind.shape == Shape::Initial
-                && (kind.as_str() != "C"
-                    || word.shape == Shape::Initial
-                    || word.is(Class::PRODUCT)))
+            || (index == 0 && kind.shape == Shape::Initial && !is_short_type(kind, &word))
         {
             break;
         }
@@ -115,6 +134,12 @@ pub(super) fn type_then_name<'t>(kind: &Word<'t>) -> Option<Word<'t>> {
         previous = word;
     }
     name.filter(|_| is_unmistakable || (follows_number && is_plain))
+}
+
+/// `C/ Mayor` and `Pº del Prado`, but not `C/C++`.
+fn is_short_type(kind: &Word, next: &Word) -> bool {
+    let is_street = kind.as_str() == "C" || (kind.as_str() == "P" && kind.right().starts_with('º'));
+    is_street && next.shape != Shape::Initial && !next.is(Class::PRODUCT)
 }
 
 /// A house's number, or the `s/n` that stands for none.
@@ -133,6 +158,9 @@ pub(super) fn name_then_number<'t>(
     let is_attached = gap == " " || (gap == ". " && !ends_a_sentence(&word, gap));
     if word.is(Class::UNIT) && is_attached {
         return before_unit(&word);
+    }
+    if word.is(Class::STATE) && is_zip(number) {
+        return word.previous().and_then(|(_, office)| military(&office));
     }
     if word.is(Class::STREET_THEN_NUMBER) && is_attached {
         let first = first_of_name(&word);
@@ -168,6 +196,22 @@ pub(super) fn name_then_number<'t>(
     (has_ending() || has_more() || is_numbered_twice()).then(|| first_of_name(&word))
 }
 
+/// `USS Ranger, FPO AE 09501`: the ship, or else the post office.
+fn military<'t>(office: &Word<'t>) -> Option<Word<'t>> {
+    let is_any = |word: &Word, names: &[&str]| {
+        names.iter().any(|name| word.as_str().eq_ignore_ascii_case(name))
+    };
+    let ship = || {
+        office
+            .previous()?
+            .1
+            .previous()
+            .map(|(_, word)| word)
+            .filter(|word| is_any(word, &["USS", "USNS", "USNV", "USCGC"]))
+    };
+    is_any(office, &["APO", "FPO", "DPO"]).then(|| ship().unwrap_or(*office))
+}
+
 /// The start of the address in which `unit` stands before a number.
 fn before_unit<'t>(unit: &Word<'t>) -> Option<Word<'t>> {
     let name = unit.as_str();
@@ -178,7 +222,7 @@ fn before_unit<'t>(unit: &Word<'t>) -> Option<Word<'t>> {
         }
     }
     let is_postal =
-        matches!(name, "Apt" | "apt" | "Apartment" | "Suite" | "Ste" | "PSC" | "Apartado");
+        matches!(name, "Apt" | "apt" | "Apartment" | "Suite" | "Ste" | "PSC" | "psc" | "Apartado");
     if !is_postal && !matches!(name, "Unit" | "Flat" | "Box") {
         return None;
     }
@@ -224,7 +268,7 @@ fn first_of_name<'t>(last: &Word<'t>) -> Word<'t> {
     first
 }
 
-/// Where the line starts, with any numbers that stand before `first`: `4/12 High Street`.
+/// Where the line starts, with what may stand before `first`: `4/12 High Street`.
 pub(super) fn start_with_numbers(first: &Word) -> usize {
     let mut first = *first;
     for _ in 0..2 {
@@ -237,5 +281,7 @@ pub(super) fn start_with_numbers(first: &Word) -> usize {
             _ => break,
         }
     }
-    first.start
+    let corner =
+        ["the corner of ", "esquina de "].iter().find_map(|words| first.left().strip_suffix(words));
+    corner.map_or(first.start, str::len)
 }

@@ -13,6 +13,7 @@ const MAX_NAMES: usize = 6;
 ///
 /// Capitalised words are read on trust, and kept once something shows that they belong.
 pub(super) fn end(last: &Word) -> usize {
+    let last = &cross_street(last).unwrap_or(*last);
     let (mut end, mut previous, mut names, mut has_postcode) = (last.end, *last, 0, false);
     for (gap, word) in last.following().take(MAX_WORDS) {
         let starts_line = gap.contains('\n');
@@ -23,7 +24,10 @@ pub(super) fn end(last: &Word) -> usize {
             word.is(ANY_LABEL) && !word.is(ANY_TYPE | Class::PLACE | Class::STATE | Class::UNIT);
         let is_new_sentence =
             ends_a_sentence(&previous, gap) && !starts_line && word.shape != Shape::Number;
-        let is_new_paragraph = gap.matches('\n').count() > 1 && !word.is(Class::PLACE);
+        let is_new_paragraph = starts_line
+            && gap.matches('\n').count() > 1
+            && !word.is(Class::PLACE)
+            && (is_kept || word.is_ordinary());
         if !parts_an_address(gap)
             || is_label
             || is_other_field
@@ -33,6 +37,10 @@ pub(super) fn end(last: &Word) -> usize {
             break;
         }
         let len = word.end - word.start;
+        // The next cell of a CSV row.
+        if gap == "," && len > 3 {
+            break;
+        }
         let belongs = match word.shape {
             Shape::Number if len > 6 || starts_another_number(&word) => break,
             Shape::Number if starts_line && len < 4 => break,
@@ -59,15 +67,21 @@ pub(super) fn end(last: &Word) -> usize {
             Shape::Initial
                 if is_kept
                     && !starts_line
-                    && !(word.is(Class::FUNCTION)
+                    && !(gap != "º"
+                        && word.is(Class::FUNCTION)
                         && word.next().is_some_and(|(gap, next)| {
                             gap == " " && next.shape == Shape::Lower
                         })) =>
             {
                 true
             }
-            Shape::Lower if word.is(Class::PARTICLE) && !is_kept => false,
-            Shape::Lower if word.is(ANY_TYPE) && is_kept && gap == " " => true,
+            Shape::Lower
+                if word.is(Class::PARTICLE)
+                    && previous.shape == Shape::Capitalised
+                    && word.as_str() != "y" =>
+            {
+                false
+            }
             Shape::Lower
                 if !word.is(Class::ORDINARY)
                     || word.is(Class::STATE) && gap == ", " && !word.is(Class::FUNCTION) =>
@@ -100,6 +114,14 @@ pub(super) fn end(last: &Word) -> usize {
     end
 }
 
+/// The last word of `and Elm Street`.
+fn cross_street<'t>(last: &Word<'t>) -> Option<Word<'t>> {
+    let (_, and) = last.next().filter(|(_, word)| word.as_str() == "and")?;
+    let name =
+        and.following().take(4).take_while(|(gap, word)| *gap == " " && word.shape != Shape::Lower);
+    name.map(|(_, word)| word).filter(|word| word.is(ANY_TYPE)).last()
+}
+
 /// Whether a capitalised word ends the name of a town, a region or a country.
 fn is_town(word: &Word, previous: &Word, gap: &str, has_postcode: bool) -> bool {
     let is_known = word.is(Class::PLACE)
@@ -111,10 +133,17 @@ fn is_town(word: &Word, previous: &Word, gap: &str, has_postcode: bool) -> bool 
 }
 
 fn parts_an_address(gap: &str) -> bool {
+    if gap == " " {
+        return true;
+    }
     // A quoted mail puts marks at the start of each line.
     let (line_end, line_start) = gap.split_once('\n').unwrap_or((gap, ""));
-    line_end.chars().all(|c| " \r,.-–/#()ºª°'".contains(c))
-        && line_start.chars().all(|c| " \t\r\n>?".contains(c))
+    line_end.chars().all(|c| {
+        matches!(
+            c,
+            ' ' | '\r' | ',' | '.' | '-' | '–' | '/' | '#' | '(' | ')' | 'º' | 'ª' | '°' | '\''
+        )
+    }) && line_start.chars().all(|c| " \t\r\n>?,".contains(c))
         && !(gap.contains('\n') && line_end.starts_with('.') && line_start.is_empty())
 }
 

@@ -2,7 +2,8 @@
 
 use super::OF_NUMBERS;
 use crate::find::lexicon::Class;
-use crate::find::word::{Word, run};
+use crate::find::spelling::run;
+use crate::find::word::{Shape, Word};
 
 const MAX_STEPS: usize = 6;
 const MAX_PADDING: usize = 40;
@@ -46,24 +47,35 @@ pub(super) fn follow(label: &Word, class: Class) -> Option<Lead> {
         let is_short_form = word.is(Class::ABBREVIATION) || word.end - word.start == 1;
         match &bytes[at..] {
             [b'.', ..] if is_short_form => at += 1,
+            [b'?', b' ', ..] => at += 1,
+            [b' ', b'(', ..] => at += hint_len(&bytes[at..]),
+            [b'\'', b's', b' ', ..] => at += 2,
             [0xc2, 0xba | 0xb0, ..] => at += "º".len(),
             [b'0'..=b'9', b'"' | b'\'' | b':' | b'=', ..] => at += 1,
             _ => {}
         }
-        if let Some(value) = after_sign(text, at) {
+        if let Some(value) = after_sign(text, at).or_else(|| after_value_key(text, at)) {
             return Some(assigned(text, value, names_a_number));
         }
-        let gap = run(&bytes[at..], 4, |byte| matches!(byte, b' ' | b'_' | b'-' | b'#' | b'\''));
+        let gap = run(&bytes[at..], 4, |byte| matches!(byte, b' ' | b'_' | b'-' | b'#'));
         let start = at + gap;
-        let is_identifier = start == word.end || bytes[at..start].contains(&b'_');
+        let is_identifier = start == word.end || bytes.get(at) == Some(&b'_');
+        let is_everyday = label.is(Class::TERSE) && label.shape != Shape::Upper && !names_a_number;
         let is_loose = class.is(LOOSE) && !is_identifier;
         match Word::part_at(text, start).filter(|next| !starts_a_code(next)) {
             Some(next) if next.is(Class::NUMBER_WORD) && class.is(OF_NUMBERS) => {
                 (word, names_a_number) = (next, true);
             }
+            _ if is_everyday && word.start == label.start && !class.is(Class::ADDRESS_LABEL) => {
+                return None;
+            }
             Some(next) if next.is(Class::FILLER) && !class.is(Class::TITLE) => word = next,
             Some(next) if is_loose && !next.is(Class::CALENDAR) => word = next,
-            _ if is_identifier => return None,
+            _ if is_identifier
+                || (class.is(Class::TITLE) && !text[at..].starts_with(' ') && at == word.end) =>
+            {
+                return None;
+            }
             _ => {
                 let link = if names_a_number { Link::Assigned } else { Link::Spoken };
                 let start = start + run(&bytes[start..], 1, |byte| matches!(byte, b'"' | b'`'));
@@ -92,10 +104,33 @@ fn after_sign(text: &str, mut at: usize) -> Option<usize> {
         [b':', b':', ..] | [b'=', b'=', ..] => None,
         [b':', b'=', ..] | [b'=', b'>', ..] | [b'#', b':', ..] => Some(at + 2),
         [b':', b'*', b'*', b' ', ..] => Some(at + 3),
-        [b':' | b'=' | b'?' | b'\t', ..] => Some(at + 1),
+        [b':', b' ', b'&' | b's' | b'S', ..] => Some(at + 1 + annotation_len(&text[at + 1..])),
+        _ if text[..at].ends_with('\t') => Some(at),
+        [b':' | b'=' | b'?', ..] => Some(at + 1),
         [b'|', b' ', ..] if text[..at].ends_with(' ') => Some(at + 1),
         _ => None,
     }
+}
+
+/// The length of a hint on a form: `Born (DD/MM/YYYY):`.
+fn hint_len(bytes: &[u8]) -> usize {
+    let len = run(bytes, 24, |byte| byte != b')');
+    if bytes[len..].starts_with(b"):") { len + 1 } else { 0 }
+}
+
+/// The length of the type in a declaration: `key: string = "..."`.
+fn annotation_len(text: &str) -> usize {
+    let types = [" str =", " &str =", " string =", " String ="];
+    types.iter().find(|name| text.starts_with(**name)).map_or(0, |name| name.len())
+}
+
+/// The place after `value:` in a list of variables, where the label was given as `name:`.
+fn after_value_key(text: &str, at: usize) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let gap =
+        run(&bytes[at..], MAX_PADDING, |byte| matches!(byte, b' ' | b'\r' | b'\n' | b'"' | b','));
+    let is_pair = bytes[at + gap..].starts_with(b"value") && gap > 1;
+    is_pair.then(|| after_sign(text, at + gap + "value".len()))?
 }
 
 fn assigned(text: &str, at: usize, names_a_number: bool) -> Lead {

@@ -51,6 +51,7 @@ impl Label {
         let head = || Self::ending_with(&Word::part_at(key, 0).filter(|w| w.is(Class::SPANISH))?);
         match Self::ending_with(&last) {
             None if last.is(Class::NUMBER_WORD) => owner()?.only(OF_NUMBERS),
+            None if last.is(Class::FILLER) => owner()?.only(OF_PLACES | OF_PEOPLE),
             None => head()?.only(Class::PHONE_LABEL | Class::ADDRESS_LABEL),
             Some(label) => Some(head().map_or(label, |head| Self(head.0 | label.0))),
         }
@@ -63,7 +64,14 @@ impl Label {
     /// The value after the label that ends with `word`.
     pub(super) fn read_after(self, word: &Word) -> Option<Finding> {
         let lead = link::follow(word, self.0)?;
-        let label = if lead.names_a_number { self.only(OF_NUMBERS)? } else { self };
+        let mut label = if lead.names_a_number { self.only(OF_NUMBERS)? } else { self };
+        // `Name:` heads a line of a form, where `name:` is as often a key in a program.
+        if label.0.is(Class::NAME_LABEL)
+            && word.has_capital()
+            && word.previous().is_none_or(|(gap, _)| gap.len() > 1 || gap == "\n")
+        {
+            label.0 = label.0 | Class::ROLE_LABEL;
+        }
         label.read(&word.text[..lead.limit], lead.start, lead.link)
     }
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Label;
 use crate::find::Finding;
-use crate::find::word::{Word, run, run_back};
+use crate::find::spelling::{is_one_of, run, run_back};
+use crate::find::word::Word;
 
 const MAX_COLUMNS: usize = 64;
 const MAX_HEADER: usize = 1024;
@@ -14,9 +15,9 @@ const DELIMITERS: [u8; 4] = *b"\t|;,";
 /// Whether the label that ends with `word` is at the end of a cell, or nearly so.
 pub(crate) fn may_head_a_column(word: &Word) -> bool {
     let right = word.right().as_bytes();
-    let suffix = run(right, 8, |byte| byte.is_ascii_alphanumeric() || b"_ \"".contains(&byte));
+    let suffix = run(right, 8, |byte| byte.is_ascii_alphanumeric() || is_one_of(byte, b"_ \""));
     let padding = run(&right[suffix..], MAX_HEADING, |byte| byte == b' ');
-    right.get(suffix + padding).is_some_and(|byte| b"\t|;,\r\n".contains(byte))
+    right.get(suffix + padding).is_some_and(|byte| is_one_of(*byte, b"\t|;,\r\n"))
 }
 
 /// Reads the table whose header line holds `at`, if it is one. Returns how far it looked.

@@ -1,9 +1,12 @@
 //! The hashing that the build script and the look-ups share.
 
+/// Words are dealt into buckets, and each bucket has a pilot that sends its words to free slots.
+/// A look-up is then two reads and no search.
+pub(crate) const BUCKETS: usize = 1 << 16;
 pub(crate) const SLOTS: usize = 1 << 18;
 /// The bits of a slot that say its class. The rest are the word's fingerprint.
 pub(crate) const CLASS_MASK: u32 = (1 << 10) - 1;
-pub(crate) const WAKE_BITS: usize = 1 << 18;
+pub(crate) const WAKE_BITS: usize = 1 << 19;
 
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -16,34 +19,58 @@ const UNACCENTED: &[u8; 192] = b"aaaaaaaceeeeiiiidnooooo*ouuuuytsaaaaaaaceeeeiii
 pub(crate) fn fold(letter: char) -> char {
     match UNACCENTED.get((letter as usize).wrapping_sub(0xc0)) {
         Some(&plain) => plain.into(),
+        None if letter.is_ascii() => letter.to_ascii_lowercase(),
         None => letter.to_lowercase().next().unwrap_or(letter),
     }
 }
 
-/// Hashes the letters and digits alone, so `first_name`, `firstName` and `First name` are one.
-pub(crate) fn key(phrase: &str) -> u64 {
-    phrase.chars().fold(0, |key, c| match c {
-        'a'..='z' | 'A'..='Z' | '0'..='9' => extend(key, c as u32 | 0x20),
-        '\u{c0}'..'\u{2000}' => extend(key, fold(c).into()),
-        _ => key,
-    })
+/// Packs the folded letters and digits, a byte each from the lowest, so that `first_name`,
+/// `firstName` and `First name` are one. Those past the sixteenth are mixed in.
+pub(crate) fn pack(phrase: &str) -> u128 {
+    let letters = phrase.chars().filter_map(|c| match c {
+        'a'..='z' | 'A'..='Z' | '0'..='9' => Some(c as u8 | 0x20),
+        '\u{c0}'..'\u{180}' => Some(fold(c) as u8),
+        '\u{180}'..'\u{2000}' => Some(fold(c) as u8 | 0x80),
+        _ => None,
+    });
+    let mut packed = [0_u8; 16];
+    for (index, letter) in letters.enumerate() {
+        packed[index % 16] = packed[index % 16].rotate_left(3) ^ letter;
+    }
+    u128::from_le_bytes(packed)
 }
 
-/// The key of a phrase that is one folded letter longer.
-pub(crate) fn extend(key: u64, letter: u32) -> u64 {
-    (key.rotate_left(23) ^ u64::from(letter)).wrapping_mul(MIXER)
+pub(crate) fn key(packed: u128) -> u64 {
+    let mix = |a: u64, b: u64| {
+        let product = u128::from(a) * u128::from(b);
+        product as u64 ^ (product >> 64) as u64
+    };
+    mix(packed as u64 ^ MIXER.rotate_left(32), (packed >> 64) as u64 ^ MIXER)
 }
 
-pub(crate) fn slot(key: u64) -> usize {
-    (key >> (64 - SLOTS.ilog2())) as usize
+pub(crate) fn bucket(key: u64) -> usize {
+    (key >> 32) as usize % BUCKETS
+}
+
+pub(crate) fn slot(key: u64, pilot: u8) -> usize {
+    let moved = key ^ u64::from(pilot).wrapping_mul(MIXER);
+    (moved.wrapping_mul(MIXER) >> (64 - SLOTS.ilog2())) as usize
 }
 
 pub(crate) fn fingerprint(key: u64) -> u32 {
-    (key >> 12) as u32 & !CLASS_MASK
+    key as u32 & !CLASS_MASK
 }
 
-/// The bit of the wake filter for a word that starts with the first `len` (1 to 8) bytes of `head`.
+/// The bit of the wake filter for a word of `len` bytes (1 to 64) that starts `head`.
 pub(crate) fn wake_bit(head: [u8; 8], len: usize) -> usize {
-    let lowered = (u64::from_le_bytes(head) | 0x2020_2020_2020_2020) << (64 - 8 * len);
-    (lowered.swap_bytes().wrapping_mul(MIXER) >> (64 - WAKE_BITS.ilog2())) as usize
+    const KEPT: [u64; 64] = {
+        let (mut kept, mut len) = ([u64::MAX; 64], 1);
+        while len < 8 {
+            kept[len] = (1 << (8 * len)) - 1;
+            len += 1;
+        }
+        kept
+    };
+    let word = (u64::from_le_bytes(head) | 0x2020_2020_2020_2020) & KEPT[len % 64];
+    (word.wrapping_mul(MIXER) >> (64 - WAKE_BITS.ilog2())) as usize
 }

@@ -4,9 +4,10 @@ mod hash;
 
 use std::ops::BitOr;
 
-pub(super) use hash::{extend, fold, key};
+pub(super) use hash::{key, pack};
 
 static SLOTS: &[u8; hash::SLOTS * 4] = include_bytes!(concat!(env!("OUT_DIR"), "/slots"));
+static PILOTS: &[u8; hash::BUCKETS] = include_bytes!(concat!(env!("OUT_DIR"), "/pilots"));
 static WAKE: &[u8; hash::WAKE_BITS / 8] = include_bytes!(concat!(env!("OUT_DIR"), "/wake"));
 include!(concat!(env!("OUT_DIR"), "/classes.rs"));
 
@@ -30,19 +31,15 @@ impl Class {
     ]);
 
     pub(super) fn of(phrase: &str) -> Self {
-        Self::of_key(key(phrase))
+        Self::of_packed(pack(phrase))
     }
 
-    pub(super) fn of_key(key: u64) -> Self {
-        let (slots, _) = SLOTS.as_chunks();
-        let mut slot = hash::slot(key);
-        loop {
-            let entry = u32::from_le_bytes(slots[slot]);
-            if entry == 0 || entry & !hash::CLASS_MASK == hash::fingerprint(key) {
-                return Self(CLASSES[(entry & hash::CLASS_MASK) as usize]);
-            }
-            slot = (slot + 1) % hash::SLOTS;
-        }
+    pub(super) fn of_packed(packed: u128) -> Self {
+        let key = key(packed);
+        let slot = hash::slot(key, PILOTS[hash::bucket(key)]);
+        // All that is left of a slot that holds this word is its class.
+        let rest = u32::from_le_bytes(SLOTS.as_chunks().0[slot]) ^ hash::fingerprint(key);
+        Self(CLASSES[rest.min(hash::CLASS_MASK) as usize])
     }
 
     pub(super) const fn union(classes: &[Self]) -> Self {
@@ -70,23 +67,37 @@ impl BitOr for Class {
     }
 }
 
-/// Whether a word that starts with `len` bytes of `head` may start a search. Rarely wrong if true.
+/// Whether a word of `len` bytes that starts `head` may start a search. Rarely wrong if true.
 pub(super) fn wakes(head: [u8; 8], len: usize) -> bool {
     let bit = hash::wake_bit(head, len);
-    WAKE[bit / 8] >> (bit % 8) & 1 == 1
+    u64::from_le_bytes(WAKE.as_chunks().0[bit / 64]) >> (bit % 64) & 1 == 1
 }
 
-/// Whether a word that is in no list is a form of an ordinary one.
-pub(super) fn is_inflected(word: &str) -> bool {
-    let singular = word.strip_suffix(['s', 'S']).unwrap_or(word);
-    let ends_in = |ending: &&str| {
-        let mut letters = singular.chars().rev().map(fold);
-        ending.chars().rev().all(|c| letters.next() == Some(c)) && letters.nth(1).is_some()
+/// What [`pack`] makes of the first `len` (under 16) of `bytes`, which are ASCII letters or digits.
+pub(super) fn pack_ascii(bytes: [u8; 16], len: usize) -> u128 {
+    const KEPT: [u128; 16] = {
+        let (mut kept, mut len) = ([0; 16], 0);
+        while len < 16 {
+            kept[len] = (1 << (8 * len)) - 1;
+            len += 1;
+        }
+        kept
     };
-    let ordinary = |key| Class::of_key(key).is(Class::ORDINARY);
-    let masculine = |stem| extend(key(stem), 'o'.into());
-    ordinary(key(singular))
-        || word.strip_suffix("es").is_some_and(|stem| ordinary(key(stem)))
-        || singular.strip_suffix('a').is_some_and(|stem| ordinary(masculine(stem)))
-        || ENDINGS.iter().any(ends_in)
+    (u128::from_le_bytes(bytes) | u128::from_le_bytes([0x20; 16])) & KEPT[len % 16]
+}
+
+/// Whether the `packed` word, which is in no list, is a form of an ordinary one.
+pub(super) fn is_inflected(packed: u128) -> bool {
+    // Turned round, the last letter is the lowest byte.
+    let backwards = |word: u128| word.swap_bytes().unbounded_shr(word.leading_zeros() & !7);
+    let word = backwards(packed);
+    let singular = if word as u8 == b's' { word >> 8 } else { word };
+    let is_ordinary = |word| Class::of_packed(backwards(word)).is(Class::ORDINARY);
+    let endings = ENDINGS[usize::from(singular as u8 % 32)];
+    endings
+        .iter()
+        .any(|&(mask, ending)| singular as u64 & mask == ending && singular >> 8 > mask.into())
+        || (singular != word && is_ordinary(singular))
+        || (singular != word && singular as u8 == b'e' && is_ordinary(singular >> 8))
+        || (singular as u8 == b'a' && is_ordinary(singular & !0xff | u128::from(b'o')))
 }

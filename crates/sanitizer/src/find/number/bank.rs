@@ -2,7 +2,7 @@
 
 use super::groups::Groups;
 use super::shape::{self, passes_luhn};
-use crate::find::word::run;
+use crate::find::spelling::run;
 use crate::find::{Finding, Kind};
 
 /// How cards are printed.

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::find::word::run;
+use crate::find::spelling::run;
 use crate::find::{Finding, Kind};
 
 /// Fewer decimals place only a town, and more are a computed value.

@@ -1,6 +1,6 @@
 //! Digits in groups: `4111 1111`, `555-0199`, `10.0.0.1`.
 
-use crate::find::word::run;
+use crate::find::spelling::run;
 
 const MAX_GROUPS: usize = 8;
 const MAX_GROUP: usize = 24;

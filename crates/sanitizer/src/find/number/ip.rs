@@ -4,7 +4,8 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
 
 use super::groups::Groups;
-use crate::find::word::{Word, run, run_back};
+use crate::find::spelling::{run, run_back};
+use crate::find::word::Word;
 use crate::find::{Finding, Kind};
 
 const MAX_V6: usize = 45;
@@ -22,7 +23,8 @@ pub(super) fn v4(text: &str, groups: &Groups, is_labelled: bool) -> Option<Findi
     let address: Ipv4Addr = text.get(start..end)?.parse().ok()?;
     let is_longer =
         matches!(text.as_bytes()[end..], [b'.', b'0'..=b'9', ..] | [b'A'..=b'Z' | b'a'..=b'z', ..]);
-    let is_universal = matches!(address.octets(), [0 | 127 | 224.., ..]);
+    let is_universal = matches!(address.octets(), [0 | 127 | 224.., ..])
+        || (address.octets()[3] == 0 && text[end..].starts_with('/'));
     let is_numbering = || {
         let is_numbered =
             |word: Word| NUMBERED.iter().any(|n| word.as_str().eq_ignore_ascii_case(n));

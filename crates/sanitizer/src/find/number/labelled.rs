@@ -4,7 +4,7 @@ use super::groups::Groups;
 use super::{coordinates, date, ip, phone, postcode};
 use crate::find::label::Link;
 use crate::find::lexicon::Class;
-use crate::find::word::run;
+use crate::find::spelling::run;
 use crate::find::{Finding, Kind};
 
 const MAX_CODE: usize = 64;
@@ -61,5 +61,7 @@ fn code_end(text: &str, at: usize, min_digits: usize) -> Option<usize> {
         || text[end..].starts_with(['(', '@'])
         || text[end..].starts_with("::");
     let digits = code.bytes().filter(u8::is_ascii_digit).count();
-    (digits >= min_digits && !is_date && !is_amount && !is_code).then_some(end)
+    let is_version = digits < 6 && code.matches('.').count() > 1;
+    (digits >= min_digits.max(code.len() / 4) && !is_version && !is_date && !is_amount && !is_code)
+        .then_some(end)
 }

@@ -13,7 +13,7 @@ mod shape;
 
 use std::ops::Range;
 
-use super::word::{run, run_back};
+use super::spelling::{run, run_back};
 use super::{Finding, Kind};
 use groups::Groups;
 
@@ -27,14 +27,17 @@ pub(super) fn token_around(text: &str, at: usize) -> Range<usize> {
 }
 
 /// What starts with `token` and is known by its format alone.
+#[inline]
 pub(super) fn read(text: &str, token: Range<usize>) -> Option<Finding> {
     let bytes = text.as_bytes();
     let (start, right) = (token.start, &bytes[token.end..]);
     let continues = matches!(right, [b' ' | b'-' | b'.' | b':' | b')' | b'/' | 0xc2, b'0'..=b'9' | b'A'..=b'Z' | b' ' | b'(' | b':' | 0xb0, ..] | [b':', b'a'..=b'f', ..]);
-    if (token.len() < 8 && !continues) || bytes[start..].starts_with(b"0x") {
+    if (token.len() < 8 && !continues && !bytes[..start].ends_with(b"::"))
+        || bytes[start..].starts_with(b"0x")
+    {
         return None;
     }
-    if right.starts_with(b":")
+    if (right.starts_with(b":") || bytes[..start].ends_with(b":"))
         && let Some(address) = ip::v6_around(text, start)
     {
         return Some(Kind::Ip.at(address));

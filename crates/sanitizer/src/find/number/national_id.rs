@@ -43,6 +43,9 @@ pub(super) fn from_digits(text: &str, groups: &Groups) -> Option<Finding> {
             .filter(|&end| groups.separator() != Some(b'.') && passes(&text[start..end]))
     };
     let ends_there = |end: &usize| !matches!(text.as_bytes()[*end..], [b'-', b'0'..=b'9', ..]);
+    if groups.lens() == [2, 2, 2] && start >= 3 && text.is_char_boundary(start - 3) {
+        return with_letters(text, start - "QQ ".len());
+    }
     let end = match groups.lens() {
         [8, ..] | [2, 3, 3] => dni(text, start),
         [3, 2, 4, ..] => checked(&[3, 2, 4], |_| true),
@@ -61,7 +64,8 @@ fn dni(text: &str, start: usize) -> Option<usize> {
     let end = ["99999999 A", "99.999.999 A"].iter().find_map(|s| shape::end_of(s, text, start))?;
     let (id, letter) = (&text[start..end], text.as_bytes()[end - 1]);
     let number = digits(id).fold(0, |number, digit| number * 10 + digit);
-    let is_unmistakable = !id.contains(' ') && !b"ABCDEFLTU".contains(&letter);
+    let is_date = letter == b'Z' && (19_000_000..21_000_000).contains(&number);
+    let is_unmistakable = !id.contains(' ') && !b"ABCDEFLTU".contains(&letter) && !is_date;
     (is_unmistakable || DNI_LETTERS[number as usize % 23] == letter).then_some(end)
 }
 

@@ -1,7 +1,7 @@
 //! Telephone numbers.
 
 use super::groups::Groups;
-use crate::find::word::run;
+use crate::find::spelling::run;
 use crate::find::{Finding, Kind};
 
 const SPANISH_GROUPS: [&[u8]; 3] = [&[3, 3, 3], &[3, 2, 2, 2], &[2, 3, 2, 2]];

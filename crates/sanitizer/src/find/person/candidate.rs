@@ -32,10 +32,27 @@ pub(super) struct Candidate<'t> {
 pub(super) fn may_start_with(word: &Word) -> bool {
     match word.shape {
         Shape::Initial => word.right().starts_with(['.', '\'', '’']),
+        Shape::Capitalised if word.is(Class::PERSON_BEFORE) => false,
         Shape::Capitalised => word.is(Class::ANY_NAME) || !word.is(Class::ORDINARY),
         Shape::Upper => word.is(Class::ANY_NAME),
         Shape::Lower => word.is(Class::COMMON_GIVEN) && !word.is(Class::ORDINARY),
         Shape::Number | Shape::Mixed => false,
+    }
+}
+
+/// Whether the word is too weak to be a name alone, and nothing that could help stands by it.
+pub(super) fn is_hopeless(word: &Word) -> bool {
+    let capital_follows = matches!(word.right().as_bytes(), [b' ' | b'-' | b'.' | b'\'' | 0xe2, b'A'..=b'Z' | 0x80.., ..] | [b',' | b'.', b' ', b'A'..=b'Z', ..]);
+    let is_introduced = || {
+        word.previous()
+            .is_some_and(|(_, before)| before.is(Class::PERSON_BEFORE | Class::PHRASE_END))
+    };
+    match word.shape {
+        _ if capital_follows || word.is(Class::COMMON_NAME) => false,
+        Shape::Capitalised if word.is(Class::ORDINARY) => true,
+        Shape::Capitalised if word.is(Class::ANY_NAME) => false,
+        Shape::Capitalised => word.is_ordinary() || !(ends_like_a_surname(word) || is_introduced()),
+        _ => true,
     }
 }
 
@@ -60,9 +77,7 @@ impl<'t> Candidate<'t> {
                 break;
             }
             previous = word;
-            if word.shape == Shape::Initial
-                && (word.as_str() != "I" || word.right().starts_with('.'))
-            {
+            if is_initial_after(first, &word) {
                 has_initial = true;
             } else if word.is(Class::PARTICLE) && (!word.has_capital() || word.is(Class::FUNCTION))
             {
@@ -89,7 +104,7 @@ impl<'t> Candidate<'t> {
             first.is(Class::ANY_SURNAME) && !first.is(Class::COMMON_GIVEN | Class::PLACE);
         let ends_there =
             || word.next().is_none_or(|(gap, next)| gap != " " || next.shape != word.shape);
-        word.is(Class::COMMON_GIVEN)
+        (word.is(Class::COMMON_GIVEN) || (word.is(Class::GIVEN) && first.left().ends_with('"')))
             && word.shape == first.shape
             && !word.is(Class::ORDINARY)
             && (is_expected || (is_surname && self.words == 1 && ends_there()))
@@ -122,7 +137,14 @@ impl<'t> Candidate<'t> {
             || gap == "-"
             || (word.is(Class::ANY_NAME) && (!follows_particle || is_expected))
             || (is_first_surname && self.points >= 6 && !word.is(Class::ENGLISH))
-            || (is_expected && word.is(Class::SPANISH) && ends_a_clause(word))
+            || (is_expected && word.is(Class::SPANISH) && !word.right().starts_with(':'))
+            || word.next().is_some_and(|(gap, next)| {
+                gap == " "
+                    && next.shape == word.shape
+                    && next.is(Class::COMMON_SURNAME)
+                    && !next.is(Class::ORDINARY)
+                    && word.is(Class::SPANISH)
+            })
     }
 
     /// What speaks against the run as a whole.
@@ -130,11 +152,33 @@ impl<'t> Candidate<'t> {
         let whole = &first.text[first.start..self.last.end];
         match (self.words, first.shape) {
             (1, _) if self.last.start != first.start => 1,
-            (1, Shape::Lower | Shape::Upper) => 2 + i32::from(whole.len() <= 3),
-            (1, _) => i32::from(whole.len() <= 2) * 2 + i32::from(first.is(Class::PLACE)) * 2,
+            (1, Shape::Upper) => 3,
+            (1, Shape::Lower) => 1 + 2 * i32::from(whole.len() <= 3),
+            (1, _) => i32::from(whole.len() <= 2) * 2 + i32::from(first.is(Class::PLACE)),
             _ if Class::of(whole).is(Class::PLACE | Class::PRODUCT) => 8,
+            // `Mueller-Hinton` is named after two people.
+            _ if !whole.contains(' ') && !first.is(Class::COMMON_GIVEN) => 5,
             (_, Shape::Lower) => 1,
             _ => 0,
+        }
+    }
+}
+
+/// `Databricks`, `Lakehouse`: in no list, and made of two English words.
+pub(super) fn is_coined(word: &Word) -> bool {
+    let name = word.as_str().strip_suffix('s').unwrap_or(word.as_str());
+    let is_english = |part| Class::of(part).is(Class::ENGLISH);
+    let mut cuts = (4..name.len().saturating_sub(2)).filter_map(|at| name.split_at_checked(at));
+    word.class == Class::NONE && cuts.any(|(head, tail)| is_english(head) && is_english(tail))
+}
+
+fn is_initial_after(first: &Word, word: &Word) -> bool {
+    match word.as_str() {
+        "I" => word.right().starts_with('.'),
+        "y" | "a" | "s" | "o" | "e" | "i" => false,
+        letter => {
+            word.shape == Shape::Initial
+                || (first.shape == Shape::Lower && word.shape == Shape::Lower && letter.len() == 1)
         }
     }
 }
@@ -142,15 +186,11 @@ impl<'t> Candidate<'t> {
 fn joins(previous: &Word, gap: &str) -> bool {
     match gap {
         " " | "-" => true,
+        "  " => previous.is(Class::COMMON_GIVEN),
         "." | ". " | "ª " | ".ª " => previous.shape == Shape::Initial,
         "'" | "’" => previous.end - previous.start == 1,
         _ => false,
     }
-}
-
-fn ends_a_clause(word: &Word) -> bool {
-    word.right().is_empty()
-        || [".", ",", "\n", "  "].iter().any(|end| word.right().starts_with(end))
 }
 
 fn points_as_first(word: &Word) -> i32 {
@@ -164,10 +204,10 @@ fn points_as_first(word: &Word) -> i32 {
         true => -3,
         false if word.is(Class::COMMON_GIVEN) => 6,
         false if word.is(Class::COMMON_SURNAME) => 5,
-        false if word.is(Class::GIVEN) => 4 + i32::from(word.end - word.start > 4),
+        false if word.is(Class::PLACE) => 1 + 2 * i32::from(word.is(Class::ANY_NAME)),
+        false if word.is(Class::GIVEN) => (word.end - word.start).clamp(3, 5) as i32 + 1,
         false if word.is(Class::SURNAME) || ends_like_a_surname(word) => 4,
-        false if word.is(Class::PLACE) => 1,
-        false => 2,
+        false => 2 + i32::from(word.end - word.start > 4),
     }
 }
 
@@ -184,6 +224,10 @@ fn points_as_later(word: &Word) -> i32 {
 }
 
 fn ends_like_a_surname(word: &Word) -> bool {
-    word.end - word.start > 5
-        && SURNAME_ENDINGS.iter().any(|ending| word.as_str().ends_with(ending))
+    let name = word.as_str();
+    // Letters that neither English nor Spanish has mostly come in names.
+    let is_foreign = name.bytes().any(|byte| matches!(byte, 0xc4 | 0xc5));
+    is_foreign
+        || name.starts_with("Mc")
+        || (name.len() > 5 && SURNAME_ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }

@@ -2,17 +2,20 @@
 
 use super::candidate::Candidate;
 use crate::find::lexicon::Class;
-use crate::find::word::{Shape, Word, in_word};
+use crate::find::spelling::{in_word, is_one_of};
+use crate::find::word::{Shape, Word};
 
-/// The most that [`points`] gives.
-pub(super) const MOST_POINTS: i32 = 5;
+/// The bounds of what [`points`] gives.
+pub(super) const LEAST_POINTS: i32 = -4;
+pub(super) const MOST_POINTS: i32 = 6;
 
 /// Whether the word is part of an identifier, a path or an expression.
 pub(super) fn is_code(word: &Word) -> bool {
     let follows_code = match word.left().as_bytes() {
         [.., b'_' | b'&' | b'`' | b'$' | b'#' | b'\\' | b'<'] | [.., b':', b':'] => true,
         [.., b'.' | b'/' | b'-' | b'@'] if word.shape != Shape::Capitalised => true,
-        [.., b')' | b'a'..=b'z', b'.' | b'/'] => !word.is(Class::COMMON_NAME),
+        [.., b'a'..=b'z', b'/'] => true,
+        [.., b')' | b'a'..=b'z', b'.'] => !word.is(Class::COMMON_NAME),
         [.., b'-' | b'=', b'>', b' '] => true,
         _ => word.left().ends_with(in_word),
     };
@@ -24,7 +27,6 @@ pub(super) fn continues_as_code(word: &Word) -> bool {
         [b'<', b'/' | b'b', ..] => false,
         [b'_' | b'(' | b'<' | b'[' | b'`' | b'=' | b'@', ..] => true,
         [b':', b':', ..] | [b' ', b'{' | b'=', ..] | [b'.', b'a'..=b'z', ..] => true,
-        // The capital after `Mc` ends a part, and the whole word is read next.
         _ => word.right().starts_with(in_word),
     }
 }
@@ -58,61 +60,71 @@ pub(super) fn names_a_thing(first: &Word, last: &Word) -> bool {
 
 /// The evidence for or against a name in the words on either side.
 pub(super) fn points(first: &Word, candidate: &Candidate) -> i32 {
-    points_before(first, candidate) + points_after(candidate)
+    let fills_line = (first.left().is_empty() || first.left().ends_with('\n'))
+        && candidate.last.right().chars().next().is_none_or(char::is_control);
+    let before =
+        first.previous().map_or(0, |(gap, word)| points_before(&word, gap, first, candidate));
+    let after = candidate.last.next().map_or(0, |(gap, word)| points_after(candidate, gap, &word));
+    before.max(if fills_line && candidate.words > 1 { 1 } else { before }) + after
 }
 
-fn points_before(first: &Word, candidate: &Candidate) -> i32 {
-    let starts_line = first.left().is_empty() || first.left().ends_with('\n');
-    let fills_line =
-        starts_line && candidate.last.right().chars().next().is_none_or(char::is_control);
-    let line_points = i32::from(fills_line && candidate.words > 1);
-    let Some((gap, word)) = first.previous() else { return line_points };
-    let is_greeting =
-        word.is(Class::FUNCTION) || word.is(Class::PERSON_BEFORE) && gap.starts_with(',');
-    let is_adjacent =
-        gap == " " || (is_greeting && gap.trim_matches([',', ' ', '\r', '\n']).is_empty());
+fn points_before(word: &Word, gap: &str, first: &Word, candidate: &Candidate) -> i32 {
     let is_alone = candidate.words == 1;
-    match word.phrase(Class::PERSON_BEFORE | Class::ARTICLE) {
-        class if is_adjacent && class.is(Class::PERSON_BEFORE) => {
-            if matches!(word.as_str(), "with" | "by" | "con" | "called" | "named" | "call") {
-                1
-            } else {
-                3
-            }
+    let is_greeting = word.is(Class::FUNCTION) || gap.starts_with(',');
+    let is_adjacent =
+        gap == " " || (is_greeting && gap.bytes().all(|byte| is_one_of(byte, b", \r\n")));
+    if is_adjacent && word.phrase(Class::PERSON_BEFORE) != Class::NONE {
+        let is_vague = matches!(word.as_str(), "with" | "by" | "con" | "called" | "named" | "call");
+        return if is_vague { 1 } else { 3 };
+    }
+    match word.shape {
+        _ if gap != " " && gap != ", " => 0,
+        _ if gap == " " && word.is(Class::ARTICLE) => -2 - i32::from(is_alone),
+        _ if is_alone && first.is(Class::PLACE) && word.is(Class::PLACE_BEFORE | Class::PLACE) => {
+            -2
         }
-        _ if gap != " " => line_points,
-        class if class.is(Class::ARTICLE) => {
-            if is_alone {
-                -3
-            } else {
-                -2
-            }
-        }
-        // In a title, or the end of a longer proper noun.
-        _ if is_alone
-            && word.shape == Shape::Capitalised
-            && !word.is(Class::FUNCTION)
-            && !first.is(Class::COMMON_GIVEN) =>
+        // In a heading, or at the end of a longer proper noun.
+        Shape::Upper
+            if first.shape == Shape::Upper && (is_alone || !first.is(Class::COMMON_GIVEN)) =>
         {
-            -1
+            -4
+        }
+        Shape::Capitalised if is_alone && gap == " " && !word.is(Class::FUNCTION) => {
+            -i32::from(!first.is(Class::COMMON_GIVEN))
+        }
+        // Only the capital in the middle of a sentence tells `Mark` from `mark`.
+        Shape::Lower
+            if is_alone && first.shape == Shape::Capitalised && first.is(Class::COMMON_GIVEN) =>
+        {
+            i32::from(!first.is(Class::CALENDAR | Class::PRODUCT))
         }
         _ => 0,
     }
 }
 
-fn points_after(candidate: &Candidate) -> i32 {
+fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
     let last = &candidate.last;
-    let Some((gap, word)) = last.next() else { return 0 };
-    match gap {
-        " <" | " (" if word.right().starts_with(['@', '.']) => 2,
-        "'" | "’" if word.as_str() == "s" => 1,
-        " " | ", " if word.is(Class::PERSON_AFTER) => 2,
-        " " if word.shape == Shape::Lower
-            && matches!(word.as_str(), "is" | "was" | "has" | "and" | "will") =>
-        {
-            1
-        }
-        " " if candidate.words == 1 && word.shape == Shape::Number => -1,
+    let is_name = |word: &Word| {
+        word.shape == Shape::Capitalised
+            && word.is(Class::COMMON_NAME)
+            && !word.is(Class::PRODUCT | Class::CALENDAR | Class::PLACE)
+    };
+    // A product is the subject of a verb as often as a person is, so it takes a listed name.
+    let listed = 1 + i32::from(
+        last.is(Class::ANY_NAME) && !last.is(Class::PLACE | Class::PRODUCT | Class::CALENDAR),
+    );
+    match (gap, word.as_str()) {
+        (" <" | " (", _) if word.right().starts_with(['@', '.']) => 2,
+        _ if last.shape != Shape::Capitalised => 0,
+        ("'" | "’", "s") => 1,
+        (" " | ", ", _) if word.is(Class::PERSON_AFTER) => 1 + listed,
+        (" ", "is" | "was" | "has" | "had" | "will") => listed,
+        (" ", verb) if word.shape == Shape::Lower && verb.ends_with("ed") => listed,
+        (" ", "and" | "y") if word.next().is_some_and(|(_, other)| is_name(&other)) => 1 + listed,
+        (", ", _) if is_name(word) => listed,
+        (" ", _) if candidate.words == 1 && word.shape == Shape::Number => -1,
+        // Somebody is spoken to, or speaks.
+        (", " | ": ", _) if word.is(Class::FUNCTION) => 1,
         _ => 0,
     }
 }

@@ -9,7 +9,7 @@ mod context;
 use std::ops::Range;
 
 use super::label::Link;
-use super::lexicon::Class;
+use super::lexicon::{self, Class};
 use super::word::{Shape, Word};
 use super::{Finding, Kind};
 use candidate::Candidate;
@@ -40,33 +40,50 @@ pub(super) struct Names {
 
 impl Names {
     /// The name that starts with `first`.
-    pub(super) fn read(&mut self, first: &Word) -> Option<Finding> {
+    pub(super) fn read(&mut self, part: &Word) -> Option<Finding> {
+        let first =
+            &if part.is(Class::NAME_PREFIX) { Word::at(part.text, part.start)? } else { *part };
         if first.start < self.done || !candidate::may_start_with(first) || context::is_code(first) {
             return None;
         }
+        let is_known = self.count > 0
+            && self.recent.contains(&(lexicon::key(first.packed) as u32))
+            && first.has_capital();
+        let is_listed = self.done > 0
+            && matches!(
+                &first.text[self.done..first.start],
+                ", " | " and " | ", and " | " y " | " & "
+            );
+        if !is_known && !is_listed && candidate::is_hopeless(first) {
+            return None;
+        }
         let candidate = Candidate::starting_with(first, false)?;
-        let is_known = self.recent.contains(&(first.key as u32)) && first.has_capital();
-        let points = candidate.points + if is_known { 4 } else { 0 };
+        let points = candidate.points + if is_known { 4 } else { 3 * i32::from(is_listed) };
         if points + context::MOST_POINTS < ENOUGH || context::is_code(&candidate.last) {
             return None;
         }
-        if context::names_a_thing(first, &candidate.last) {
-            self.done = candidate.last.end;
+        let is_beyond_doubt = points + context::LEAST_POINTS >= ENOUGH;
+        if !is_beyond_doubt && points + context::points(first, &candidate) < ENOUGH {
             return None;
         }
-        if points + context::points(first, &candidate) < ENOUGH {
+        let is_brand = candidate::is_coined(first)
+            || (!first.is(Class::ANY_NAME) && candidate::is_coined(&candidate.last));
+        if (is_brand && !is_known) || context::names_a_thing(first, &candidate.last) {
+            self.done = candidate.last.end;
             return None;
         }
         let span = first.start..candidate.last.end;
         self.done = span.end;
-        self.remember(first.text, span.clone());
+        if candidate.words > 1 {
+            self.remember(first.text, span.clone());
+        }
         Some(Kind::Person.at(span))
     }
 
     pub(super) fn remember(&mut self, text: &str, name: Range<usize>) {
         let Some(first) = Word::at(&text[..name.end], name.start) else { return };
         for word in [first].into_iter().chain(first.following().map(|(_, word)| word)) {
-            let key = word.key as u32;
+            let key = lexicon::key(word.packed) as u32;
             if word.end - word.start > 2 && !self.recent.contains(&key) {
                 self.recent[self.count % REMEMBERED] = key;
                 self.count += 1;
@@ -95,8 +112,9 @@ pub(super) fn labelled(
     let candidate = Candidate::starting_with(&first, is_expected)?;
     let last = candidate.last;
     let is_next_label = last.right().starts_with(':') && last.is_ordinary();
-    let is_variable =
-        first.shape == Shape::Lower && link == Link::Assigned && !first.is(Class::ANY_NAME);
+    let is_variable = first.shape == Shape::Lower
+        && !first.is(Class::ANY_NAME | Class::PARTICLE)
+        && !["is ", "llamo "].iter().any(|verb| first.left().ends_with(verb));
     let is_name = candidate.points + expected as i32 >= ENOUGH
         && !(is_next_label || is_variable || context::continues_as_code(&last))
         && (is_certain || !context::names_a_thing(&first, &last));

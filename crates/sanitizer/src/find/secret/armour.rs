@@ -1,6 +1,7 @@
 //! Private keys in PEM, OpenSSH, PGP and PuTTY files.
 
-use crate::find::word::{Word, run, run_back};
+use crate::find::spelling::{is_one_of, run, run_back};
+use crate::find::word::Word;
 use crate::find::{Finding, Kind};
 
 /// Shorter than any key, and longer than the `...` that stands for one in documentation.
@@ -24,7 +25,7 @@ pub(crate) fn private_key(word: &Word) -> Option<Finding> {
     // Between two lines of base64 may stand headers, indentation, quotes and escapes.
     while at < bytes.len() && at - end < 120 && !bytes[at..].starts_with(b"----") {
         let len =
-            run(&bytes[at..], usize::MAX, |b| b.is_ascii_alphanumeric() || b"+/=".contains(&b));
+            run(&bytes[at..], usize::MAX, |b| b.is_ascii_alphanumeric() || is_one_of(b, b"+/="));
         at += len.max(1);
         if len >= MIN_BODY {
             end = at;

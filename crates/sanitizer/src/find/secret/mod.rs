@@ -7,6 +7,6 @@ mod value;
 mod vendors;
 
 pub(super) use armour::private_key;
-pub(super) use token::tokens_in_run;
-pub(super) use url::url_credentials;
+pub(super) use token::token;
+pub(super) use url::{curl_credentials, url_credentials};
 pub(super) use value::labelled;

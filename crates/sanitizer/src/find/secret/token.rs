@@ -1,55 +1,55 @@
 //! Tokens that are known by their format.
 
 use super::vendors::{Alphabet, FORMATS, Format};
-use crate::find::word::{run, run_back};
+use crate::find::spelling::{run, run_back};
 use crate::find::{Finding, Kind};
 
-/// For each first byte, a bit for each second byte that some prefix has.
-static OPENINGS: [u128; 128] = {
-    let mut openings = [0; 128];
+const BUCKETS: usize = 1 << 13;
+/// For a hash of three bytes, the stretch of `FORMATS` that holds all that start with them.
+static OPENINGS: [(u8, u8); BUCKETS] = {
+    assert!(FORMATS.len() <= u8::MAX as usize);
+    let mut openings = [(0, 0); BUCKETS];
     let mut index = 0;
     while index < FORMATS.len() {
         let prefix = FORMATS[index].prefix.as_bytes();
-        openings[prefix[0] as usize] |= 1 << prefix[1];
+        let mut digit = 0;
+        while digit < 16 {
+            // A prefix of two bytes is followed by hex digits.
+            let third = if prefix.len() > 2 { prefix[2] } else { b"0123456789abcdef"[digit] };
+            let (start, end) = &mut openings[opening(prefix[0], prefix[1], third)];
+            if *end == 0 {
+                *start = index as u8;
+            }
+            *end = index as u8 + 1;
+            digit += 1;
+        }
         index += 1;
     }
     openings
 };
 
-/// Adds the tokens in the run of token characters at `start`, and moves `done` past it.
-pub(crate) fn tokens_in_run(text: &str, start: usize, done: &mut usize, found: &mut Vec<Finding>) {
-    let bytes = text.as_bytes();
-    // The run may start inside an escape: `\n`, `%20`.
-    let mut at = match bytes[..start].last() {
-        _ if start < *done => *done,
-        Some(b'\\') => start + 1,
-        Some(b'%') if bytes[start].is_ascii_digit() => start + 2,
-        _ => start,
-    };
-    found.extend(telegram_token(bytes, start));
-    loop {
-        if let Some(len) = token_len(&bytes[at..]) {
-            found.push(Kind::Secret.at(at..at + len));
-            at += len;
-        }
-        at += run(&bytes[at..], usize::MAX, |byte| byte.is_ascii_alphanumeric());
-        if !matches!(bytes.get(at), Some(b'-' | b'.' | b'/' | b'_')) {
-            *done = at;
-            return;
-        }
-        at += 1;
-    }
+const fn opening(first: u8, second: u8, third: u8) -> usize {
+    (u32::from_le_bytes([first, second, third, 0]).wrapping_mul(0x9e37_79b9)
+        >> (32 - BUCKETS.ilog2())) as usize
 }
 
-fn token_len(bytes: &[u8]) -> Option<usize> {
-    let &[first @ ..128, second @ ..128, ..] = bytes else { return None };
-    if OPENINGS[usize::from(first)] >> second & 1 == 0 {
-        return None;
-    }
-    FORMATS
-        .iter()
-        .filter(|format| format.prefix.as_bytes()[0] == first)
-        .find_map(|f| f.len_in(bytes))
+/// The token that starts at `at`.
+#[inline]
+pub(crate) fn token(text: &str, at: usize) -> Option<Finding> {
+    let bytes = text.as_bytes();
+    // The run may start inside an escape: `\n`, `%20`.
+    let start = match bytes[..at].last() {
+        Some(b'\\') => at + 1,
+        Some(b'%') if bytes[at].is_ascii_digit() => at + 2,
+        Some(b':') if bytes[at..].starts_with(b"AA") => return telegram_token(bytes, at),
+        _ => at,
+    };
+    let &[first, second, third] = bytes[start..].first_chunk()?;
+    let (from, to) = OPENINGS[opening(first, second, third)];
+    let mut formats = FORMATS[from.into()..to.into()].iter();
+    formats
+        .find_map(|format| format.len_in(&bytes[start..]))
+        .map(|len| Kind::Secret.at(start..start + len))
 }
 
 impl Format {
@@ -84,7 +84,7 @@ impl Format {
 
 /// A bot's number, a colon, and 35 characters that start with `AA`.
 fn telegram_token(bytes: &[u8], start: usize) -> Option<Finding> {
-    let left = bytes[..start].strip_suffix(b":").filter(|_| bytes[start..].starts_with(b"AA"))?;
+    let left = bytes[..start].strip_suffix(b":")?;
     let bot = run_back(left, 12, |byte| byte.is_ascii_digit());
     let len = run(&bytes[start..], 64, |byte| Alphabet::UrlSafe.holds(byte));
     (bot >= 8 && len >= 32).then(|| Kind::Secret.at(left.len() - bot..start + len))

@@ -1,7 +1,7 @@
 //! Credentials in a URL: `scheme://user:password@host`.
 
 use super::value::{is_random, is_template};
-use crate::find::word::{run, run_back};
+use crate::find::spelling::{run, run_back};
 use crate::find::{Finding, Kind};
 
 const MAX_USER_INFO: usize = 256;
@@ -24,4 +24,21 @@ pub(crate) fn url_credentials(text: &str, at: usize) -> Option<Finding> {
         None => return None,
     };
     (!secret.is_empty() && !is_template(&text[secret.clone()])).then(|| Kind::Secret.at(secret))
+}
+
+/// The password in `curl -u user:password`, where the command's name ends at `at`.
+pub(crate) fn curl_credentials(text: &str, at: usize) -> Option<Finding> {
+    let command = &text[at..text.floor_char_boundary(at + MAX_USER_INFO)];
+    let (flag, name) = command.match_indices(" -").find_map(|(flag, _)| {
+        [" -u ", " --user "]
+            .iter()
+            .find(|name| command[flag..].starts_with(**name))
+            .map(|name| (flag, name))
+    })?;
+    let user = at + flag + name.len();
+    let argument =
+        &text[user..user + run(&text.as_bytes()[user..], usize::MAX, |byte| byte > b' ')];
+    let (name, password) = argument.trim_end_matches(['"', '\'']).split_once(':')?;
+    let start = user + name.len() + 1;
+    (!is_template(password)).then(|| Kind::Secret.at(start..start + password.len()))
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::find::label::{ANY_LABEL, Link};
 use crate::find::lexicon::Class;
-use crate::find::word::run;
+use crate::find::spelling::{is_one_of, run};
 
 /// A value is judged by this many bytes, and hidden whole.
 const SAMPLE: usize = 128;
@@ -42,9 +42,11 @@ pub(crate) fn labelled(text: &str, at: usize, class: Class, link: Link) -> Optio
         Link::Spoken => is_random(value),
         Link::Assigned => {
             let ends_line = right.is_empty() || right.starts_with(['\n', '\r']);
-            let is_tight = text[..at].ends_with('=') && !right.starts_with([',', ')']);
+            let is_tight = text[..at].ends_with('=')
+                && !right.starts_with([',', ')'])
+                && !text[..at].ends_with(" =");
             let is_whole = (ends_line || is_tight) && !describes_a_field(value);
-            value.len() >= 6 && (has_digit || is_whole)
+            (value.len() >= 6 && has_digit) || (is_whole && (is_password || value.len() >= 6))
         }
     };
     is_secret.then(|| start..end_within(usize::MAX))
@@ -52,8 +54,8 @@ pub(crate) fn labelled(text: &str, at: usize, class: Class, link: Link) -> Optio
 
 fn value_end(text: &str, start: usize, limit: usize, is_password: bool) -> usize {
     let bytes = &text.as_bytes()[start..];
-    let in_token = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=_-.~%:|!$*@#^".contains(&byte);
-    let in_password = |byte: u8| byte > b' ' && !b"\"'`\\".contains(&byte);
+    let in_token = |byte: u8| byte.is_ascii_alphanumeric() || is_one_of(byte, b"+/=_-.~%:|!$*@#^");
+    let in_password = |byte: u8| byte > b' ' && !is_one_of(byte, b"\"'`\\");
     let len =
         if is_password { run(bytes, limit, in_password) } else { run(bytes, limit, in_token) };
     let value = &text[start..text.floor_char_boundary(start + len)];
