@@ -81,7 +81,7 @@ def main(dictionaries, spanish_forms):
     common = {plain(name) for name in common_given | common_surnames}
 
     english = from_scowl(dictionaries, 20) | (from_scowl(dictionaries, 35) - common_given)
-    english |= from_scowl(dictionaries, 50) - common
+    english |= (from_scowl(dictionaries, 50) - common) | (from_scowl(dictionaries, 60) - any_name)
     spanish = latin((dictionaries / "spanish").read_text().split())
     spanish = {plain(word) for word in spanish} | (latin(json.loads(spanish_forms.read_text())) & any_name)
     spanish -= common

@@ -1,20 +1,29 @@
 //! Postal addresses.
 //!
-//! An address is found by its street line ([`street`]), and then takes in the flat, the town and
+//! An address is found by its street line, in one of three orders, and then takes in the flat, the town and
 //! the postcode after it ([`tail`]).
 
-mod street;
+mod labelled;
+mod name_first;
+mod number_first;
 mod tail;
+mod type_first;
 
 use std::ops::Range;
 
-use super::label::{ANY_LABEL, Link};
 use super::lexicon::Class;
-use super::spelling::{is_one_of, run};
 use super::word::{Shape, Word};
 use super::{Finding, Kind};
 
-const MAX_LINE: usize = 160;
+pub(super) use labelled::labelled;
+
+const ANY_TYPE: Class = Class::union(&[
+    Class::STREET_BEFORE,
+    Class::STREET_AFTER,
+    Class::STREET_AFTER_WEAK,
+    Class::STREET_THEN_NUMBER,
+]);
+const MAX_NAME_WORDS: usize = 7;
 
 /// A test that is cheap enough for every word.
 pub(super) fn may_start_with(word: &Word) -> bool {
@@ -24,7 +33,7 @@ pub(super) fn may_start_with(word: &Word) -> bool {
 
 /// The address that starts with a word such as `Calle` or `Rue`.
 pub(super) fn from_street_type(word: &Word) -> Option<Finding> {
-    let last = street::type_then_name(word)?;
+    let last = type_first::last_word(word)?;
     Some(with_tail(word, &last))
 }
 
@@ -43,8 +52,8 @@ pub(super) fn from_number(text: &str, token: Range<usize>) -> Option<Finding> {
     }
     let number = Word::at(text, token.start)?;
     let before = if name_precedes { number.previous() } else { None };
-    (name_follows.then(|| street::number_then_name(&number)).flatten().map(|last| (number, last)))
-        .or_else(|| Some((street::name_then_number(before?, &number)?, number)))
+    (name_follows.then(|| number_first::last_word(&number)).flatten().map(|last| (number, last)))
+        .or_else(|| Some((name_first::first_word(before?, &number)?, number)))
         .map(|(first, last)| with_tail(&first, &last))
         .or_else(|| {
             is_postcode(before, &number)
@@ -76,55 +85,23 @@ fn is_postcode(before: Option<(&str, Word)>, number: &Word) -> bool {
 }
 
 fn with_tail(first: &Word, last: &Word) -> Finding {
-    Kind::Address.at(street::start_with_numbers(first)..tail::end(last))
+    Kind::Address.at(start_with_numbers(first)..tail::end(last))
 }
 
-/// The address at `at`, after a label.
-pub(super) fn labelled(text: &str, at: usize, link: Link) -> Option<Finding> {
-    let first = Word::at(text, at)?;
-    let line =
-        run(&text.as_bytes()[at..], MAX_LINE, |byte| !is_one_of(byte, b"\n\r\t;|\"<>={}[]_@`\\"));
-    let (mut last, mut previous) = (first, first);
-    let mut has_number = first.shape == Shape::Number;
-    let mut has_name = first.shape == Shape::Capitalised && !first.is(Class::PRODUCT);
-    let mut has_street = first.is(street::ANY_TYPE);
-    let is_spoken = link == Link::Spoken;
-    if first.shape == Shape::Mixed
-        || first.as_str().starts_with("0x")
-        || (is_spoken && !has_number && !has_name && !has_street)
-    {
-        return None;
-    }
-    for (gap, word) in first.following().take_while(|(_, word)| word.end <= at + line) {
-        let is_next_label = word.right().starts_with(':')
-            || (word.is(ANY_LABEL) && !word.is(street::ANY_TYPE | Class::TITLE) && gap != " ");
-        let is_prose =
-            is_spoken && word.shape == Shape::Lower && !word.is(Class::PARTICLE | street::ANY_TYPE);
-        let ends_sentence = tail::ends_a_sentence(&previous, gap) && word.shape != Shape::Number;
-        if is_next_label
-            || is_prose
-            || ends_sentence
-            || gap.contains([':', '?', '!'])
-            || gap == "."
-                && word.shape != Shape::Number
-                && !previous.is(Class::ABBREVIATION)
-                && previous.end - previous.start > 1
-        {
-            break;
-        }
-        has_number |= word.shape == Shape::Number && gap != "." && word.end - word.start <= 6;
-        has_name |= word.has_capital() && word.shape != Shape::Initial && !word.is(Class::PRODUCT);
-        has_street |= word.is(street::ANY_TYPE) && (word.has_capital() || has_number);
-        previous = word;
-        if !word.is(Class::FUNCTION) || word.shape == Shape::Initial {
-            last = word;
+/// Where the line starts, with what may stand before `first`: `4/12 High Street`.
+fn start_with_numbers(first: &Word) -> usize {
+    let mut first = *first;
+    for _ in 0..2 {
+        match first.previous() {
+            Some((" " | "-" | "/", before))
+                if before.shape == Shape::Number && before.end - before.start <= 6 =>
+            {
+                first = before
+            }
+            _ => break,
         }
     }
-    let is_address = if is_spoken {
-        has_number && has_name
-    } else {
-        u8::from(has_number) + u8::from(has_name) + u8::from(has_street) >= 2
-    };
-    let has_words = text[at..last.end].contains(' ');
-    (is_address && has_words).then(|| Kind::Address.at(at..tail::end(&last)))
+    let corner =
+        ["the corner of ", "esquina de "].iter().find_map(|words| first.left().strip_suffix(words));
+    corner.map_or(first.start, str::len)
 }

@@ -1,6 +1,6 @@
 //! What follows the street line: the flat, the town, the postcode and the country.
 
-use super::street::ANY_TYPE;
+use super::ANY_TYPE;
 use crate::find::label::ANY_LABEL;
 use crate::find::lexicon::Class;
 use crate::find::word::{Shape, Word};

@@ -1,13 +1,13 @@
 //! The way from a label to its value.
 
-use super::OF_NUMBERS;
+use super::sign::{after_sign, after_value_key, assigned};
+use super::{OF_NUMBERS, OF_SECRETS};
 use crate::find::lexicon::Class;
-use crate::find::spelling::run;
+use crate::find::spelling::{is_one_of, run};
 use crate::find::word::{Shape, Word};
 
-const MAX_STEPS: usize = 6;
-const MAX_PADDING: usize = 40;
-const MAX_QUOTED: usize = 256;
+const MAX_STEPS: usize = 7;
+
 /// A number after these is telling enough for any few words to stand between.
 const LOOSE: Class = Class::union(&[
     Class::PHONE_LABEL,
@@ -41,44 +41,49 @@ pub(super) struct Lead {
 /// Steps over the signs and filler words after `label`, whose phrase is of `class`.
 pub(super) fn follow(label: &Word, class: Class) -> Option<Lead> {
     let (text, bytes) = (label.text, label.text.as_bytes());
-    let (mut word, mut names_a_number) = (*label, false);
-    for _ in 0..MAX_STEPS {
-        let mut at = word.end;
-        let is_short_form = word.is(Class::ABBREVIATION) || word.end - word.start == 1;
-        match &bytes[at..] {
-            [b'.', ..] if is_short_form => at += 1,
-            [b'?', b' ', ..] => at += 1,
-            [b' ', b'(', ..] => at += hint_len(&bytes[at..]),
-            [b'\'', b's', b' ', ..] => at += 2,
-            [0xc2, 0xba | 0xb0, ..] => at += "º".len(),
-            [b'0'..=b'9', b'"' | b'\'' | b':' | b'=', ..] => at += 1,
-            _ => {}
-        }
+    let (mut word, mut names_a_number, mut has_suffix) = (*label, false, false);
+    let mut is_loose = class.is(LOOSE);
+    for step in 0..MAX_STEPS {
+        let at = word.end + trimmings_len(&word);
         if let Some(value) = after_sign(text, at).or_else(|| after_value_key(text, at)) {
-            return Some(assigned(text, value, names_a_number));
+            let lead = assigned(text, value, names_a_number);
+            // `PASSWORD_PROD` holds a password and `PASSWORD_FILE` does not, so the value decides.
+            return Some(if has_suffix { Lead { link: Link::Spoken, ..lead } } else { lead });
         }
-        let gap = run(&bytes[at..], 4, |byte| matches!(byte, b' ' | b'_' | b'-' | b'#'));
-        let start = at + gap;
+        let start = at + run(&bytes[at..], 4, |byte| is_one_of(byte, b" _-#"));
         let is_identifier = start == word.end || bytes.get(at) == Some(&b'_');
-        let is_everyday = label.is(Class::TERSE) && label.shape != Shape::Upper && !names_a_number;
-        let is_loose = class.is(LOOSE) && !is_identifier;
-        match Word::part_at(text, start).filter(|next| !starts_a_code(next)) {
+        let is_everyday = step == 0
+            && label.is(Class::TERSE)
+            && label.shape != Shape::Upper
+            && !class.is(Class::ADDRESS_LABEL);
+        let is_glued_title =
+            class.is(Class::TITLE) && at == word.end && !text[at..].starts_with(' ');
+        match Word::part_at(text, start).filter(|next| is_identifier || !starts_a_code(next)) {
             Some(next) if next.is(Class::NUMBER_WORD) && class.is(OF_NUMBERS) => {
                 (word, names_a_number) = (next, true);
             }
-            _ if is_everyday && word.start == label.start && !class.is(Class::ADDRESS_LABEL) => {
-                return None;
+            _ if is_everyday || is_glued_title => return None,
+            // `the password for the old account is`
+            Some(next)
+                if class.is(Class::PASSWORD_LABEL)
+                    && matches!(next.as_str(), "for" | "de" | "del" | "is" | "es") =>
+            {
+                (word, is_loose) = (next, !matches!(next.as_str(), "is" | "es"));
             }
             Some(next) if next.is(Class::FILLER) && !class.is(Class::TITLE) => word = next,
-            Some(next) if is_loose && !next.is(Class::CALENDAR) => word = next,
-            _ if is_identifier
-                || (class.is(Class::TITLE) && !text[at..].starts_with(' ') && at == word.end) =>
+            Some(next) if is_loose && !is_identifier && !next.is(Class::CALENDAR) => word = next,
+            Some(next)
+                if is_identifier
+                    && step == 0
+                    && class.is(OF_SECRETS)
+                    && !next.is(Class::NUMBER_WORD) =>
             {
-                return None;
+                (word, has_suffix) = (next, true);
             }
+            _ if is_identifier => return None,
             _ => {
                 let link = if names_a_number { Link::Assigned } else { Link::Spoken };
-                let start = start + run(&bytes[start..], 1, |byte| matches!(byte, b'"' | b'`'));
+                let start = start + run(&bytes[start..], 1, |byte| is_one_of(byte, b"\"'`"));
                 return Some(Lead { start, limit: text.len(), link, names_a_number });
             }
         }
@@ -86,74 +91,28 @@ pub(super) fn follow(label: &Word, class: Class) -> Option<Lead> {
     None
 }
 
+/// The length of what trails a word of a label: `No.`, `Nº`, `line1`, `Born (DD/MM/YYYY)`.
+fn trimmings_len(word: &Word) -> usize {
+    let right = word.right().as_bytes();
+    match right {
+        [b'.', ..] => usize::from(word.is(Class::ABBREVIATION) || word.end - word.start == 1),
+        [b'?', b' ', ..] | [b'0'..=b'9', b'"' | b'\'' | b':' | b'=', ..] => 1,
+        [b'\'', b's', b' ', ..]
+        | [0xc2, 0xba | 0xb0, ..]
+        | [b'_', b'0'..=b'9', b'=' | b':', ..] => 2,
+        [b' ', b'(', ..] => {
+            let len = run(right, 24, |byte| byte != b')');
+            if right[len..].starts_with(b"):") { len + 1 } else { 0 }
+        }
+        _ => 0,
+    }
+}
+
 /// `A1234567`, `AB-123456`
 fn starts_a_code(word: &Word) -> bool {
-    word.has_capital()
-        && matches!(word.right().as_bytes(), [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..])
-}
-
-/// The place after the sign of assignment that is at `at`, or follows closing marks there.
-fn after_sign(text: &str, mut at: usize) -> Option<usize> {
-    let bytes = text.as_bytes();
-    if let [b'>', b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'+' | 0xc3, ..] = bytes[at..] {
-        return Some(at + 1);
-    }
-    at += run(&bytes[at..], 3, |byte| matches!(byte, b'"' | b'\'' | b'\\' | b']' | b'*' | b')'));
-    at += run(&bytes[at..], MAX_PADDING, |byte| matches!(byte, b' ' | b'\t'));
-    match &bytes[at..] {
-        [b':', b':', ..] | [b'=', b'=', ..] => None,
-        [b':', b'=', ..] | [b'=', b'>', ..] | [b'#', b':', ..] => Some(at + 2),
-        [b':', b'*', b'*', b' ', ..] => Some(at + 3),
-        [b':', b' ', b'&' | b's' | b'S', ..] => Some(at + 1 + annotation_len(&text[at + 1..])),
-        _ if text[..at].ends_with('\t') => Some(at),
-        [b':' | b'=' | b'?', ..] => Some(at + 1),
-        [b'|', b' ', ..] if text[..at].ends_with(' ') => Some(at + 1),
-        _ => None,
-    }
-}
-
-/// The length of a hint on a form: `Born (DD/MM/YYYY):`.
-fn hint_len(bytes: &[u8]) -> usize {
-    let len = run(bytes, 24, |byte| byte != b')');
-    if bytes[len..].starts_with(b"):") { len + 1 } else { 0 }
-}
-
-/// The length of the type in a declaration: `key: string = "..."`.
-fn annotation_len(text: &str) -> usize {
-    let types = [" str =", " &str =", " string =", " String ="];
-    types.iter().find(|name| text.starts_with(**name)).map_or(0, |name| name.len())
-}
-
-/// The place after `value:` in a list of variables, where the label was given as `name:`.
-fn after_value_key(text: &str, at: usize) -> Option<usize> {
-    let bytes = text.as_bytes();
-    let gap =
-        run(&bytes[at..], MAX_PADDING, |byte| matches!(byte, b' ' | b'\r' | b'\n' | b'"' | b','));
-    let is_pair = bytes[at + gap..].starts_with(b"value") && gap > 1;
-    is_pair.then(|| after_sign(text, at + gap + "value".len()))?
-}
-
-fn assigned(text: &str, at: usize, names_a_number: bool) -> Lead {
-    let bytes = text.as_bytes();
-    let mut start = at + run(&bytes[at..], MAX_PADDING, |byte| matches!(byte, b' ' | b'\t'));
-    let mut link = Link::Assigned;
-    if let [b'\n', ..] | [b'\r', b'\n', ..] = bytes[start..] {
-        // The next line may as well be the next field, so its value must speak for itself.
-        start += run(&bytes[start..], MAX_PADDING, |byte| byte.is_ascii_whitespace());
-        link = Link::Spoken;
-    }
-    let (start, close) = match bytes[start..] {
-        [quote @ (b'"' | b'\'' | b'`'), ..] => (start + 1, Some(quote)),
-        [b'\\', b'"', ..] => (start + 2, Some(b'\\')),
-        _ => (start, text[..at].ends_with('>').then_some(b'<').filter(|_| start == at)),
-    };
-    let window = &bytes[start..bytes.len().min(start + MAX_QUOTED)];
-    let closes = |close| {
-        let mut ends = memchr::memchr2_iter(close, b'\n', window);
-        ends.find(|&end| !window[..end].ends_with(b"\\")).filter(|&end| window[end] == close)
-    };
-    match close.and_then(closes) {
-        Some(len) => Lead { start, limit: start + len, link: Link::Enclosed, names_a_number },
-        None => Lead { start, limit: text.len(), link, names_a_number },
+    match word.right().as_bytes() {
+        [b'0'..=b'9', ..] => true,
+        [b'-', b'0'..=b'9', ..] => word.has_capital(),
+        _ => false,
     }
 }

@@ -1,6 +1,7 @@
 //! Values that are known by what stands before them: `dob: 3/4/85`, `my password is hunter2`.
 
 mod link;
+mod sign;
 pub(super) mod table;
 
 use std::ops::Range;
@@ -51,7 +52,9 @@ impl Label {
         let head = || Self::ending_with(&Word::part_at(key, 0).filter(|w| w.is(Class::SPANISH))?);
         match Self::ending_with(&last) {
             None if last.is(Class::NUMBER_WORD) => owner()?.only(OF_NUMBERS),
-            None if last.is(Class::FILLER) => owner()?.only(OF_PLACES | OF_PEOPLE),
+            None if last.is(Class::FILLER) => {
+                owner()?.only(OF_PLACES | OF_SECRETS | Class::BIRTH_LABEL)
+            }
             None => head()?.only(Class::PHONE_LABEL | Class::ADDRESS_LABEL),
             Some(label) => Some(head().map_or(label, |head| Self(head.0 | label.0))),
         }

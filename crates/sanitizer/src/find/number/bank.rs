@@ -32,10 +32,10 @@ pub(super) fn card(text: &str, groups: &Groups) -> Option<Finding> {
         return None;
     }
     let passes = |end: &usize| passes_luhn(&text[start..*end]);
-    let is_issued = match (groups.first_digit(), groups.lens()[0]) {
-        (_, 16) | (3, 14 | 15) | (4, 13 | 19) | (6, 19) => true,
-        _ => false,
-    };
+    let is_issued = matches!(
+        (groups.first_digit(), groups.lens()[0]),
+        (_, 16) | (3, 14 | 15) | (4, 13 | 19) | (6, 19)
+    );
     let end = if is_issued {
         groups.end_of(1).filter(passes)
     } else if groups.separator() == Some(b'.') {
@@ -45,7 +45,13 @@ pub(super) fn card(text: &str, groups: &Groups) -> Option<Finding> {
         let checked = printed.find_map(|lens| groups.end_of(lens.len()).filter(passes));
         let is_years = groups.first_digit() == 2;
         checked.or_else(|| {
-            CARD_GROUPS[1..].iter().find_map(|lens| groups.end_as(lens)).filter(|_| !is_years)
+            CARD_GROUPS[1..]
+                .iter()
+                .find(|lens| {
+                    groups.lens().starts_with(lens) && groups.lens().get(lens.len()) != Some(&4)
+                })
+                .and_then(|lens| groups.end_of(lens.len()))
+                .filter(|_| !is_years)
         })
     };
     Some(Kind::Card.at(start..end?))

@@ -62,6 +62,12 @@ fn code_end(text: &str, at: usize, min_digits: usize) -> Option<usize> {
         || text[end..].starts_with("::");
     let digits = code.bytes().filter(u8::is_ascii_digit).count();
     let is_version = digits < 6 && code.matches('.').count() > 1;
-    (digits >= min_digits.max(code.len() / 4) && !is_version && !is_date && !is_amount && !is_code)
+    let is_long = code.len() >= 9 && digits >= 4;
+    ((digits >= min_digits || is_long)
+        && digits >= code.len() / 4
+        && !is_version
+        && !is_date
+        && !is_amount
+        && !is_code)
         .then_some(end)
 }

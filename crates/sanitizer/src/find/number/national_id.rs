@@ -43,10 +43,14 @@ pub(super) fn from_digits(text: &str, groups: &Groups) -> Option<Finding> {
             .filter(|&end| groups.separator() != Some(b'.') && passes(&text[start..end]))
     };
     let ends_there = |end: &usize| !matches!(text.as_bytes()[*end..], [b'-', b'0'..=b'9', ..]);
-    if groups.lens() == [2, 2, 2] && start >= 3 && text.is_char_boundary(start - 3) {
-        return with_letters(text, start - "QQ ".len());
-    }
+    // The letters of `QQ 12 34 56 C` and `X-1234567-L` stand apart, so their digits come first here.
+    let from_letters = |len| {
+        let start = start.checked_sub(len).filter(|&start| text.is_char_boundary(start))?;
+        with_letters(text, start).filter(|_| !text[..start].ends_with(char::is_alphanumeric))
+    };
     let end = match groups.lens() {
+        [2, 2, 2] => return from_letters("QQ ".len()),
+        [7] => return from_letters("X-".len()),
         [8, ..] | [2, 3, 3] => dni(text, start),
         [3, 2, 4, ..] => checked(&[3, 2, 4], |_| true),
         // Canada: SIN. Spanish telephone numbers are grouped alike, and start with 6 to 9.

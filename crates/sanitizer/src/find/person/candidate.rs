@@ -1,5 +1,6 @@
-//! A run of words that could be a name, and what the lists say of it.
+//! A run of words that could be a name.
 
+use super::points::{self, ends_like_a_surname};
 use crate::find::label::ANY_LABEL;
 use crate::find::lexicon::Class;
 use crate::find::word::{Shape, Word};
@@ -7,7 +8,7 @@ use crate::find::word::{Shape, Word};
 const MAX_WORDS: usize = 9;
 const NEVER_IN_A_NAME: Class = Class::union(&[Class::FUNCTION, Class::TITLE]);
 /// These end a name unless they are common ones.
-const STARTS_SOMETHING_ELSE: Class = Class::union(&[
+pub(super) const STARTS_SOMETHING_ELSE: Class = Class::union(&[
     Class::THING_BEFORE,
     Class::THING_AFTER,
     Class::STREET_BEFORE,
@@ -16,11 +17,6 @@ const STARTS_SOMETHING_ELSE: Class = Class::union(&[
     Class::UNIT,
     ANY_LABEL,
 ]);
-const SURNAME_ENDINGS: [&str; 24] = [
-    "ová", "ova", "eva", "ov", "ev", "vich", "vić", "ić", "ski", "ska", "sky", "czyk", "enko",
-    "escu", "sson", "sen", "dóttir", "nen", "berg", "poulos", "oglu", "yan", "shvili", "ez",
-];
-
 pub(super) struct Candidate<'t> {
     pub(super) last: Word<'t>,
     /// The count of words, less initials and particles.
@@ -67,7 +63,7 @@ impl<'t> Candidate<'t> {
         }
         let mut run = Self { last: *first, words: 0, points: 0 };
         if !is_initial && !first.is(NEVER_IN_A_NAME) {
-            (run.words, run.points) = (1, points_as_first(first));
+            (run.words, run.points) = (1, points::as_first(first));
         }
         let (mut previous, mut has_initial, mut best_later) = (*first, is_initial, 0);
         for (gap, word) in first.following().take(MAX_WORDS) {
@@ -86,7 +82,7 @@ impl<'t> Candidate<'t> {
                     break;
                 }
             } else if run.continues_with(first, &word, gap, is_expected) {
-                best_later = best_later.max(points_as_later(&word));
+                best_later = best_later.max(points::as_later(&word));
                 (run.last, run.words) = (word, run.words + 1);
             } else if gap != "." || word.as_str() != "a" {
                 break;
@@ -100,8 +96,9 @@ impl<'t> Candidate<'t> {
 
     /// `Smith, John`
     fn is_inverted(&self, first: &Word, word: &Word, is_expected: bool) -> bool {
-        let is_surname =
-            first.is(Class::ANY_SURNAME) && !first.is(Class::COMMON_GIVEN | Class::PLACE);
+        let is_surname = (first.is(Class::COMMON_SURNAME)
+            || (first.is(Class::SURNAME) && !first.is(Class::ORDINARY)))
+            && !first.is(Class::COMMON_GIVEN | Class::PLACE);
         let ends_there =
             || word.next().is_none_or(|(gap, next)| gap != " " || next.shape != word.shape);
         (word.is(Class::COMMON_GIVEN) || (word.is(Class::GIVEN) && first.left().ends_with('"')))
@@ -111,6 +108,10 @@ impl<'t> Candidate<'t> {
     }
 
     fn continues_with(&self, first: &Word, word: &Word, gap: &str, is_expected: bool) -> bool {
+        // `Kim Min-jun`
+        if gap == "-" && self.words > 1 && word.shape == Shape::Lower && !word.is(Class::ENGLISH) {
+            return true;
+        }
         let fits_case = match (first.shape, word.shape) {
             (Shape::Lower, Shape::Lower) => {
                 let is_plain =
@@ -151,25 +152,17 @@ impl<'t> Candidate<'t> {
     fn doubt(&self, first: &Word) -> i32 {
         let whole = &first.text[first.start..self.last.end];
         match (self.words, first.shape) {
-            (1, _) if self.last.start != first.start => 1,
+            (1, _) if self.last.start != first.start => 0,
             (1, Shape::Upper) => 3,
             (1, Shape::Lower) => 1 + 2 * i32::from(whole.len() <= 3),
             (1, _) => i32::from(whole.len() <= 2) * 2 + i32::from(first.is(Class::PLACE)),
-            _ if Class::of(whole).is(Class::PLACE | Class::PRODUCT) => 8,
+
             // `Mueller-Hinton` is named after two people.
             _ if !whole.contains(' ') && !first.is(Class::COMMON_GIVEN) => 5,
             (_, Shape::Lower) => 1,
             _ => 0,
         }
     }
-}
-
-/// `Databricks`, `Lakehouse`: in no list, and made of two English words.
-pub(super) fn is_coined(word: &Word) -> bool {
-    let name = word.as_str().strip_suffix('s').unwrap_or(word.as_str());
-    let is_english = |part| Class::of(part).is(Class::ENGLISH);
-    let mut cuts = (4..name.len().saturating_sub(2)).filter_map(|at| name.split_at_checked(at));
-    word.class == Class::NONE && cuts.any(|(head, tail)| is_english(head) && is_english(tail))
 }
 
 fn is_initial_after(first: &Word, word: &Word) -> bool {
@@ -191,43 +184,4 @@ fn joins(previous: &Word, gap: &str) -> bool {
         "'" | "’" => previous.end - previous.start == 1,
         _ => false,
     }
-}
-
-fn points_as_first(word: &Word) -> i32 {
-    match word.is_ordinary() {
-        true if word.is(Class::PRODUCT | Class::CALENDAR) && !word.is(Class::ANY_GIVEN) => -2,
-        true if word.shape == Shape::Lower => -2,
-        true if word.is(Class::COMMON_GIVEN) => 3,
-        true if word.is(Class::COMMON_SURNAME) => 2,
-        true if word.is(Class::ANY_GIVEN) => 1,
-        true if word.is(Class::SURNAME) => 0,
-        true => -3,
-        false if word.is(Class::COMMON_GIVEN) => 6,
-        false if word.is(Class::COMMON_SURNAME) => 5,
-        false if word.is(Class::PLACE) => 1 + 2 * i32::from(word.is(Class::ANY_NAME)),
-        false if word.is(Class::GIVEN) => (word.end - word.start).clamp(3, 5) as i32 + 1,
-        false if word.is(Class::SURNAME) || ends_like_a_surname(word) => 4,
-        false => 2 + i32::from(word.end - word.start > 4),
-    }
-}
-
-fn points_as_later(word: &Word) -> i32 {
-    match word.is_ordinary() {
-        true if word.is(Class::COMMON_SURNAME) => 3,
-        true if word.is(Class::ANY_NAME) => 1,
-        true => 0,
-        false if word.is(Class::COMMON_NAME) => 5,
-        false if word.is(Class::ANY_NAME) || ends_like_a_surname(word) => 4,
-        false if word.is(Class::PLACE) => 1,
-        false => 3,
-    }
-}
-
-fn ends_like_a_surname(word: &Word) -> bool {
-    let name = word.as_str();
-    // Letters that neither English nor Spanish has mostly come in names.
-    let is_foreign = name.bytes().any(|byte| matches!(byte, 0xc4 | 0xc5));
-    is_foreign
-        || name.starts_with("Mc")
-        || (name.len() > 5 && SURNAME_ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }

@@ -53,7 +53,9 @@ pub(super) fn names_a_thing(first: &Word, last: &Word) -> bool {
     let is_thing_after = |(gap, word): (&str, Word)| {
         gap == " " && word.is(Class::THING_AFTER) && (word.has_capital() || is_alone)
     };
-    (first.is(Class::THING_BEFORE) && !is_alone && !first.is(Class::COMMON_NAME))
+    (first.is(Class::THING_BEFORE) && !is_alone && !first.is(Class::COMMON_GIVEN))
+        || (!is_alone
+            && Class::of(&first.text[first.start..last.end]).is(Class::PLACE | Class::PRODUCT))
         || before.is_some_and(is_thing_before)
         || after.is_some_and(is_thing_after)
 }
@@ -120,7 +122,11 @@ fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
         (" " | ", ", _) if word.is(Class::PERSON_AFTER) => 1 + listed,
         (" ", "is" | "was" | "has" | "had" | "will") => listed,
         (" ", verb) if word.shape == Shape::Lower && verb.ends_with("ed") => listed,
-        (" ", "and" | "y") if word.next().is_some_and(|(_, other)| is_name(&other)) => 1 + listed,
+        (" ", "and" | "y")
+            if !last.is(Class::PLACE) && word.next().is_some_and(|(_, other)| is_name(&other)) =>
+        {
+            1 + listed
+        }
         (", ", _) if is_name(word) => listed,
         (" ", _) if candidate.words == 1 && word.shape == Shape::Number => -1,
         // Somebody is spoken to, or speaks.

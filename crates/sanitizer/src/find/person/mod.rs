@@ -1,10 +1,11 @@
 //! People's names.
 //!
 //! A run of capitalised words is a name when the evidence adds up: what the lists say of its words
-//! ([`candidate`]), and what stands around it ([`context`]).
+//! ([`points`]), and what stands around it ([`context`]).
 
 mod candidate;
 mod context;
+mod points;
 
 use std::ops::Range;
 
@@ -58,7 +59,8 @@ impl Names {
             return None;
         }
         let candidate = Candidate::starting_with(first, false)?;
-        let points = candidate.points + if is_known { 4 } else { 3 * i32::from(is_listed) };
+        let points = candidate.points
+            + if is_known { 4 } else { 3 * i32::from(is_listed && !first.is(Class::PLACE)) };
         if points + context::MOST_POINTS < ENOUGH || context::is_code(&candidate.last) {
             return None;
         }
@@ -66,8 +68,8 @@ impl Names {
         if !is_beyond_doubt && points + context::points(first, &candidate) < ENOUGH {
             return None;
         }
-        let is_brand = candidate::is_coined(first)
-            || (!first.is(Class::ANY_NAME) && candidate::is_coined(&candidate.last));
+        let is_brand = points::is_coined(first)
+            || (!first.is(Class::ANY_NAME) && points::is_coined(&candidate.last));
         if (is_brand && !is_known) || context::names_a_thing(first, &candidate.last) {
             self.done = candidate.last.end;
             return None;
@@ -115,7 +117,12 @@ pub(super) fn labelled(
     let is_variable = first.shape == Shape::Lower
         && !first.is(Class::ANY_NAME | Class::PARTICLE)
         && !["is ", "llamo "].iter().any(|verb| first.left().ends_with(verb));
-    let is_name = candidate.points + expected as i32 >= ENOUGH
+    // Any word may be a surname, but `Doctor Visit` and `Miss Rate` are headings.
+    let is_any_word = is_certain
+        && first.shape == Shape::Capitalised
+        && !first.is(candidate::STARTS_SOMETHING_ELSE)
+        && (link == Link::Assigned || first.is(Class::SPANISH));
+    let is_name = (candidate.points + expected as i32 >= ENOUGH || is_any_word)
         && !(is_next_label || is_variable || context::continues_as_code(&last))
         && (is_certain || !context::names_a_thing(&first, &last));
     is_name.then(|| Kind::Person.at(first.start..last.end))

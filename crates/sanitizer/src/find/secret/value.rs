@@ -16,8 +16,11 @@ pub(crate) fn labelled(text: &str, at: usize, class: Class, link: Link) -> Optio
     let scheme = SCHEMES.iter().find(|scheme| text[at..].starts_with(**scheme));
     let start = at + scheme.map_or(0, |scheme| scheme.len());
     let is_password = class.is(Class::PASSWORD_LABEL);
+    let is_unbroken = link == Link::Enclosed && !text[start..].contains([' ', ';', '\n']);
     let end_within = |limit| match link {
-        Link::Enclosed if is_password => text.floor_char_boundary(start.saturating_add(limit)),
+        Link::Enclosed if is_password || is_unbroken => {
+            text.floor_char_boundary(start.saturating_add(limit))
+        }
         _ => value_end(text, start, limit, is_password),
     };
     let value = &text[start..end_within(SAMPLE)];
@@ -37,7 +40,9 @@ pub(crate) fn labelled(text: &str, at: usize, class: Class, link: Link) -> Optio
         }
         _ if is_code(value, right) => false,
         Link::Spoken if is_password => {
-            value.len() >= 6 && (has_digit || value.contains(['!', '@', '#', '$']))
+            value.len() >= 6
+                && value.contains(char::is_alphabetic)
+                && (has_digit || value.contains(['!', '@', '#', '$']))
         }
         Link::Spoken => is_random(value),
         Link::Assigned => {

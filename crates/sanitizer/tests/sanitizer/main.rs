@@ -1,0 +1,3 @@
+//! The sanitizer, as its callers see it.
+
+mod find;
