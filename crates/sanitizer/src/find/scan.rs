@@ -77,6 +77,13 @@ impl Visitor for Scan<'_> {
         self.done.numbers = token.end;
         if let Some(number) = number::read(self.text, token.clone()) {
             add(Some(number), &mut self.done.numbers, self.found);
+            if number.kind == Kind::Postcode && at >= self.done.house_numbers {
+                add(
+                    address::from_postcode(self.text, number),
+                    &mut self.done.house_numbers,
+                    self.found,
+                );
+            }
         } else if at == token.start && at >= self.done.house_numbers {
             add(address::from_number(self.text, token), &mut self.done.house_numbers, self.found);
         }

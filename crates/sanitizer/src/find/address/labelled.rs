@@ -35,6 +35,7 @@ pub(crate) fn labelled(text: &str, at: usize, link: Link) -> Option<Finding> {
             || is_prose
             || ends_sentence
             || gap.contains([':', '?', '!'])
+            || gap.starts_with("  ")
             || gap == "."
                 && word.shape != Shape::Number
                 && !previous.is(Class::ABBREVIATION)
@@ -44,7 +45,8 @@ pub(crate) fn labelled(text: &str, at: usize, link: Link) -> Option<Finding> {
         }
         has_number |= word.shape == Shape::Number && gap != "." && word.end - word.start <= 6;
         has_name |= word.has_capital() && word.shape != Shape::Initial && !word.is(Class::PRODUCT);
-        has_street |= word.is(ANY_TYPE) && (word.has_capital() || has_number);
+        has_street |= word.is(ANY_TYPE)
+            && (word.has_capital() || (has_number && !word.is(Class::STREET_AFTER_WEAK)));
         previous = word;
         if !word.is(Class::FUNCTION) || word.shape == Shape::Initial {
             last = word;

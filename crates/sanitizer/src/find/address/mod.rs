@@ -1,11 +1,12 @@
 //! Postal addresses.
 //!
-//! An address is found by its street line, in one of three orders, and then takes in the flat, the town and
+//! An address is found by its street line, in one of several orders, and then takes in the flat, the town and
 //! the postcode after it ([`tail`]).
 
 mod labelled;
 mod name_first;
 mod number_first;
+mod postcode_last;
 mod tail;
 mod type_first;
 
@@ -40,25 +41,44 @@ pub(super) fn from_street_type(word: &Word) -> Option<Finding> {
 /// The address, or the postcode, that the number at `token` is part of.
 pub(super) fn from_number(text: &str, token: Range<usize>) -> Option<Finding> {
     let (left, right) = (&text.as_bytes()[..token.start], &text.as_bytes()[token.end..]);
-    let name_follows = matches!(right, [b' ', b'A'..=b'Z' | b'a'..=b'z' | b'1'..=b'9' | 0xc3.., ..] | [b',', b' ', b'A'..=b'Z', ..]);
-    let name_precedes = matches!(left, [.., b'A'..=b'Z' | b'a'..=b'z' | 0x80.., b' '] | [.., b'a'..=b'z' | 0x80.., b',' | b'.', b' ']);
-    let stands_alone = !matches!(left, [.., b'.' | b'_' | b':' | b'$' | b'%' | b'/']);
-    if token.len() > 6
-        || !stands_alone
-        || !(name_follows || name_precedes)
-        || !is_house_number(&text[token.clone()])
+    let name_follows = matches!(
+        right,
+        [b' ', b'A'..=b'Z' | b'a'..=b'z' | b'1'..=b'9' | 0xc3.., ..] | [b',', b' ', b'A'..=b'Z', ..]
+    );
+    let name_precedes = matches!(
+        left,
+        [.., b'A'..=b'Z' | b'a'..=b'z' | 0x80.., b' '] | [.., b'a'..=b'z' | 0x80.., b',' | b'.', b' ']
+    );
+    let may_be_postcode = (token.len() > 3 || matches!(right, [b' ' | b'-', b'0'..=b'9', ..]))
+        && matches!(left, [.., b'A'..=b'Z' | b'a'..=b'z', b' ' | b'-'] | [.., b',', b' '] | [.., b'\n']);
+    let stands_alone = !matches!(left, [.., b'.' | b'_' | b':' | b'$' | b'%']);
+    let has_neighbour = name_follows || name_precedes || may_be_postcode;
+    if token.len() > 7 || !stands_alone || !has_neighbour || !is_house_number(&text[token.clone()])
     {
         return None;
     }
     let number = Word::at(text, token.start)?;
     let before = if name_precedes { number.previous() } else { None };
-    (name_follows.then(|| number_first::last_word(&number)).flatten().map(|last| (number, last)))
-        .or_else(|| Some((name_first::first_word(before?, &number)?, number)))
-        .map(|(first, last)| with_tail(&first, &last))
-        .or_else(|| {
-            is_postcode(before, &number)
-                .then(|| Kind::Postcode.at(number.start..tail::zip_end(&number)))
-        })
+    let number_first = || Some((number, number_first::last_word(&number)?));
+    let name_first = || Some((name_first::first_word(before?, &number)?, number));
+    let postcode_last = || {
+        let last = postcode_last::postcode(&number)?;
+        Some((postcode_last::first_word(&number)?, last))
+    };
+    let ends = (name_follows.then(number_first).flatten())
+        .or_else(|| may_be_postcode.then(postcode_last)?)
+        .or_else(name_first);
+    match ends {
+        Some((first, last)) => Some(with_tail(&first, &last)),
+        None => is_postcode(before, &number)
+            .then(|| Kind::Postcode.at(number.start..tail::zip_end(&number))),
+    }
+}
+
+/// The address that ends with a postcode that is known by its letters.
+pub(super) fn from_postcode(text: &str, postcode: Finding) -> Option<Finding> {
+    let first = postcode_last::first_word(&Word::at(text, postcode.start)?)?;
+    Some(with_tail(&first, &Word::before(text, postcode.end)?))
 }
 
 /// `12`, `221B`, `3rd`
@@ -91,11 +111,16 @@ fn with_tail(first: &Word, last: &Word) -> Finding {
 /// Where the line starts, with what may stand before `first`: `4/12 High Street`.
 fn start_with_numbers(first: &Word) -> usize {
     let mut first = *first;
-    for _ in 0..2 {
+    for _ in 0..3 {
         match first.previous() {
-            Some((" " | "-" | "/", before))
-                if before.shape == Shape::Number && before.end - before.start <= 6 =>
+            Some((gap @ (" " | "-" | "/" | ", "), before))
+                if before.shape == Shape::Number
+                    && before.end - before.start <= 6
+                    && (gap != ", " || first.is(Class::STREET_BEFORE)) =>
             {
+                first = before
+            }
+            Some((" " | ". ", before)) if before.is(Class::UNIT) && before.has_capital() => {
                 first = before
             }
             _ => break,

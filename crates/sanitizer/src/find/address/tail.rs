@@ -1,6 +1,6 @@
 //! What follows the street line: the flat, the town, the postcode and the country.
 
-use super::ANY_TYPE;
+use super::{ANY_TYPE, postcode_last};
 use crate::find::label::ANY_LABEL;
 use crate::find::lexicon::Class;
 use crate::find::word::{Shape, Word};
@@ -42,8 +42,15 @@ pub(super) fn end(last: &Word) -> usize {
             break;
         }
         let belongs = match word.shape {
-            Shape::Number if len > 6 || starts_another_number(&word) => break,
-            Shape::Number if starts_line && len < 4 => break,
+            Shape::Number
+                if (len > 6 || starts_another_number(&word))
+                    && postcode_last::postcode(&word).is_none() =>
+            {
+                break;
+            }
+            Shape::Number if starts_line && len < 4 && postcode_last::postcode(&word).is_none() => {
+                break;
+            }
             Shape::Number
                 if word.next().is_some_and(|(gap, next)| {
                     gap == " " && next.shape == Shape::Lower && is_count(&word, &next)
@@ -52,7 +59,7 @@ pub(super) fn end(last: &Word) -> usize {
                 break;
             }
             Shape::Number => true,
-            Shape::Mixed if len <= 4 && word.as_str().starts_with(char::is_uppercase) => true,
+            Shape::Mixed if len <= 8 && !word.as_str().contains(char::is_lowercase) => true,
             Shape::Mixed => break,
             _ if word.is(Class::DOOR)
                 || (len == 1 && (gap == "/" || word.right().starts_with('/'))) =>
@@ -77,7 +84,7 @@ pub(super) fn end(last: &Word) -> usize {
             }
             Shape::Lower
                 if word.is(Class::PARTICLE)
-                    && previous.shape == Shape::Capitalised
+                    && (previous.shape == Shape::Capitalised || previous.is(Class::PARTICLE))
                     && word.as_str() != "y" =>
             {
                 false
@@ -97,7 +104,11 @@ pub(super) fn end(last: &Word) -> usize {
             }
             _ => {
                 names += 1;
-                word.is(ANY_TYPE) || is_town(&word, &previous, gap, has_postcode)
+                let follows_postcode =
+                    gap == " " && previous.shape == Shape::Number && has_postcode;
+                (follows_postcode && !word.is(Class::ENGLISH))
+                    || word.is(ANY_TYPE)
+                    || is_town(&word, &previous, gap, has_postcode)
             }
         };
         if names > MAX_NAMES {

@@ -8,14 +8,12 @@ use crate::find::word::{Shape, Word};
 /// `Calle de Alcalá, 42`, `12 rue Victor Hugo`: the last word of the line.
 pub(super) fn last_word<'t>(kind: &Word<'t>) -> Option<Word<'t>> {
     // `via` and `plaza` are English too, and `largo` and `camino` are everyday Spanish.
-    let is_plain =
-        matches!(kind.as_str(), "calle" | "avenida" | "avda" | "rue" | "ul") || kind.has_capital();
+    let is_plain = matches!(kind.as_str(), "calle" | "avenida" | "avda" | "rue" | "ul" | "chemin")
+        || kind.has_capital();
     let is_unmistakable =
         is_plain && !kind.is(Class::ENGLISH | Class::ANY_NAME) && kind.end - kind.start > 2;
-    let follows_number = kind
-        .left()
-        .strip_suffix(' ')
-        .is_some_and(|left| left.ends_with(|c: char| c.is_ascii_digit()));
+    let follows_number =
+        matches!(kind.left().as_bytes(), [.., b'0'..=b'9', b' '] | [.., b'0'..=b'9', b',', b' ']);
     if kind.left().ends_with(|c: char| c.is_alphanumeric() || matches!(c, '_' | '/'))
         || (!is_plain && kind.is(Class::ENGLISH))
     {

@@ -22,7 +22,13 @@ pub(super) fn national(text: &str, groups: &Groups) -> Option<Finding> {
     let has_area_code = left.ends_with('(') && groups.separator() == Some(b')');
     let follows_a_number = matches!(left.as_bytes(), [.., b'0'..=b'9', b' ']);
     let end = match (groups.first_digit(), groups.lens()) {
-        (_, [2..=5, 3..=5, ..] | [2..=5, 6..=8]) if has_area_code => groups.end_within(8, 12),
+        (_, [2..=5, 3..=5, ..] | [2..=5, 6..=9]) if has_area_code => groups.end_within(8, 12),
+        (0, [4 | 5, 1..=4, _, ..])
+            if text[groups.start..].starts_with("00")
+                && !text[groups.start..].starts_with("000") =>
+        {
+            groups.end_within(12, 16)
+        }
         (1, [1, 3, 3, 4, ..]) => groups.end_of(4),
         (_, [3, 3, 4, ..]) if groups.separator() != Some(b' ') => groups.end_of(3),
         _ if follows_a_number => None,

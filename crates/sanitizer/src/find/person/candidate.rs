@@ -43,11 +43,15 @@ pub(super) fn is_hopeless(word: &Word) -> bool {
         word.previous()
             .is_some_and(|(_, before)| before.is(Class::PERSON_BEFORE | Class::PHRASE_END))
     };
+    let is_a_subject =
+        || word.next().is_some_and(|(gap, next)| gap == ", " || next.is(Class::PERSON_AFTER));
     match word.shape {
         _ if capital_follows || word.is(Class::COMMON_NAME) => false,
         Shape::Capitalised if word.is(Class::ORDINARY) => true,
         Shape::Capitalised if word.is(Class::ANY_NAME) => false,
-        Shape::Capitalised => word.is_ordinary() || !(ends_like_a_surname(word) || is_introduced()),
+        Shape::Capitalised => {
+            word.is_ordinary() || !(ends_like_a_surname(word) || is_introduced() || is_a_subject())
+        }
         _ => true,
     }
 }
@@ -69,7 +73,7 @@ impl<'t> Candidate<'t> {
         for (gap, word) in first.following().take(MAX_WORDS) {
             let is_inverted =
                 gap == ", " && run.words <= 2 && run.is_inverted(first, &word, is_expected);
-            if !joins(&previous, gap) && !is_inverted {
+            if !joins(&previous, gap) && !is_inverted && !is_wrapped(&previous, gap, &word) {
                 break;
             }
             previous = word;
@@ -174,6 +178,18 @@ fn is_initial_after(first: &Word, word: &Word) -> bool {
                 || (first.shape == Shape::Lower && word.shape == Shape::Lower && letter.len() == 1)
         }
     }
+}
+
+/// Whether a line was broken between a given name and a surname.
+fn is_wrapped(given: &Word, gap: &str, surname: &Word) -> bool {
+    gap.trim_matches([' ', '\r']) == "\n"
+        && given.is(Class::ANY_GIVEN)
+        && given.previous().is_some_and(|(gap, before)| {
+            gap == ", " || (gap == " " && before.shape == Shape::Lower)
+        })
+        && !surname.is(Class::COMMON_GIVEN)
+        && !surname.is_ordinary()
+        && !surname.right().starts_with(':')
 }
 
 fn joins(previous: &Word, gap: &str) -> bool {

@@ -95,13 +95,25 @@ fn points_before(word: &Word, gap: &str, first: &Word, candidate: &Candidate) ->
             -i32::from(!first.is(Class::COMMON_GIVEN))
         }
         // Only the capital in the middle of a sentence tells `Mark` from `mark`.
-        Shape::Lower
-            if is_alone && first.shape == Shape::Capitalised && first.is(Class::COMMON_GIVEN) =>
+        _ if is_alone
+            && first.shape == Shape::Capitalised
+            && first.is(Class::ANY_GIVEN)
+            && (word.shape == Shape::Lower || word.is(Class::FUNCTION)) =>
         {
             i32::from(!first.is(Class::CALENDAR | Class::PRODUCT))
         }
         _ => 0,
     }
+}
+
+/// `Clara` and `Rosa` are everyday words only in Spanish.
+fn is_spanish_word_in_english(name: &Word, next: &Word) -> bool {
+    let is_english =
+        next.is(Class::ENGLISH) && next.shape == Shape::Lower && next.end - next.start > 3;
+    is_english
+        && name.is(Class::AMBIGUOUS)
+        && name.is(Class::COMMON_GIVEN)
+        && !name.is(Class::ENGLISH)
 }
 
 fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
@@ -119,8 +131,12 @@ fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
         (" <" | " (", _) if word.right().starts_with(['@', '.']) => 2,
         _ if last.shape != Shape::Capitalised => 0,
         ("'" | "’", "s") => 1,
-        (" " | ", ", _) if word.is(Class::PERSON_AFTER) => 1 + listed,
-        (" ", "is" | "was" | "has" | "had" | "will") => listed,
+        (" " | ", ", _) if word.is(Class::PERSON_AFTER) => 3,
+        (" ", _) if is_spanish_word_in_english(last, word) => 3,
+        (
+            " ",
+            "is" | "was" | "has" | "had" | "will" | "never" | "just" | "also" | "did" | "sent",
+        ) => listed,
         (" ", verb) if word.shape == Shape::Lower && verb.ends_with("ed") => listed,
         (" ", "and" | "y")
             if !last.is(Class::PLACE) && word.next().is_some_and(|(_, other)| is_name(&other)) =>
@@ -130,6 +146,7 @@ fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
         (", ", _) if is_name(word) => listed,
         (" ", _) if candidate.words == 1 && word.shape == Shape::Number => -1,
         // Somebody is spoken to, or speaks.
+        (", ", "can" | "could" | "please" | "thanks") if candidate.words == 1 => 3,
         (", " | ": ", _) if word.is(Class::FUNCTION) => 1,
         _ => 0,
     }

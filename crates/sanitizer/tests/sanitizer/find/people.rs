@@ -14,6 +14,7 @@ fn listed_names_are_found_without_context() {
             "cc “«Thandiwe Dlamini»” on it",
             "hey its «john smith» here",
             "«PETER NOVAK»",
+            "as told by «Nick\nCoghlan» once",
         ],
     );
 }

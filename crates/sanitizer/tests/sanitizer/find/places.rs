@@ -22,6 +22,19 @@ fn a_street_is_found_in_each_order_with_its_flat_and_town() {
 }
 
 #[test]
+fn a_street_of_no_known_type_is_found_by_the_postcode_after_it() {
+    assert_finds(
+        Address,
+        &[
+            "to «Svojsíkova 86, 319 72 Hořovice» by noon",
+            "«9 Kelly Glade\nWest Ian, TX 18794»",
+            "«91 Alan Wynd, Lindsey, CA34 7GN»",
+            "Chapter 3, 2019 Edition",
+        ],
+    );
+}
+
+#[test]
 fn an_address_ends_before_the_next_field() {
     assert_marks(&[
         "«9 Elm Street» Phone: «555-0101»",
