@@ -70,7 +70,8 @@ impl Visitor for Scan<'_> {
     }
 
     fn digit(&mut self, at: usize) {
-        if at < self.done.numbers {
+        let is_fraction = matches!(self.text.as_bytes()[..at], [.., b'0'..=b'9', b'.']);
+        if at < self.done.numbers || is_fraction {
             return;
         }
         let token = number::token_around(self.text, at);
@@ -78,11 +79,8 @@ impl Visitor for Scan<'_> {
         if let Some(number) = number::read(self.text, token.clone()) {
             add(Some(number), &mut self.done.numbers, self.found);
             if number.kind == Kind::Postcode && at >= self.done.house_numbers {
-                add(
-                    address::from_postcode(self.text, number),
-                    &mut self.done.house_numbers,
-                    self.found,
-                );
+                let address = address::from_postcode(self.text, number);
+                add(address, &mut self.done.house_numbers, self.found);
             }
         } else if at == token.start && at >= self.done.house_numbers {
             add(address::from_number(self.text, token), &mut self.done.house_numbers, self.found);

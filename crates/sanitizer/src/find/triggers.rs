@@ -131,7 +131,8 @@ impl Masks {
             token,
             starts: firsts | humps,
             stops: !letter | humps,
-            capitalised: firsts & !small,
+            // `_NAME` and `.NAME` are parts of identifiers.
+            capitalised: firsts & !small & !(joiner << 1 & capital >> 1),
             first_digits: digit & !follows(digit | small, before.digit | before.small),
             run_starts: alphanumeric & !follows(alphanumeric, before.alphanumeric),
         }

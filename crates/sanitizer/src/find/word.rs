@@ -123,13 +123,23 @@ impl<'t> Word<'t> {
                 Self::part_at(self.text, start)
             });
             for first in parts.take_while(|word| word.is(Class::PHRASE_START)) {
-                let class = Class::of(&self.text[first.start..self.end]);
+                let class = first.class_through(self);
                 if class.is(lists) {
                     longest = class.only(lists);
                 }
             }
         }
         longest
+    }
+
+    /// The lists that hold the phrase from this word to `last`.
+    pub(super) fn class_through(&self, last: &Self) -> Class {
+        let len = self.end - self.start;
+        // Two short words need no second reading.
+        if last.start == self.end + 1 && last.end - self.start <= 17 && self.as_str().is_ascii() {
+            return Class::of_packed(self.packed | last.packed << (8 * len));
+        }
+        Class::of(&self.text[self.start..last.end])
     }
 
     pub(super) fn as_str(&self) -> &'t str {

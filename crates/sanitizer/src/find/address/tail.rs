@@ -3,6 +3,7 @@
 use super::{ANY_TYPE, postcode_last};
 use crate::find::label::ANY_LABEL;
 use crate::find::lexicon::Class;
+use crate::find::spelling::run;
 use crate::find::word::{Shape, Word};
 
 const MAX_WORDS: usize = 20;
@@ -52,9 +53,10 @@ pub(super) fn end(last: &Word) -> usize {
                 break;
             }
             Shape::Number
-                if word.next().is_some_and(|(gap, next)| {
-                    gap == " " && next.shape == Shape::Lower && is_count(&word, &next)
-                }) =>
+                if len < 4
+                    && word.next().is_some_and(|(gap, next)| {
+                        gap == " " && next.shape == Shape::Lower && is_counted(&next)
+                    }) =>
             {
                 break;
             }
@@ -127,7 +129,7 @@ pub(super) fn end(last: &Word) -> usize {
 
 /// The last word of `and Elm Street`.
 fn cross_street<'t>(last: &Word<'t>) -> Option<Word<'t>> {
-    let (_, and) = last.next().filter(|(_, word)| word.as_str() == "and")?;
+    let (_, and) = last.right().starts_with(" and ").then(|| last.next())??;
     let name =
         and.following().take(4).take_while(|(gap, word)| *gap == " " && word.shape != Shape::Lower);
     name.map(|(_, word)| word).filter(|word| word.is(ANY_TYPE)).last()
@@ -135,12 +137,12 @@ fn cross_street<'t>(last: &Word<'t>) -> Option<Word<'t>> {
 
 /// Whether a capitalised word ends the name of a town, a region or a country.
 fn is_town(word: &Word, previous: &Word, gap: &str, has_postcode: bool) -> bool {
-    let is_known = word.is(Class::PLACE)
-        || (word.shape == Shape::Upper && word.is(Class::STATE))
-        || Class::of(&word.text[previous.start..word.end]).is(Class::PLACE);
-    let is_last = word.next().is_none_or(|(gap, next)| gap != " " || next.shape == Shape::Lower);
+    let is_last = || word.next().is_none_or(|(gap, next)| gap != " " || next.shape == Shape::Lower);
     let may_be_new = gap.contains('\n') && (has_postcode || word.is(Class::COMMON_GIVEN));
-    is_known || (is_last && !may_be_new && !word.is_ordinary())
+    word.is(Class::PLACE)
+        || (word.shape == Shape::Upper && word.is(Class::STATE))
+        || (!may_be_new && !word.is_ordinary() && is_last())
+        || (gap == " " && previous.class_through(word).is(Class::PLACE))
 }
 
 fn parts_an_address(gap: &str) -> bool {
@@ -178,11 +180,9 @@ fn starts_another_number(word: &Word) -> bool {
         && !matches!(right, [b'.', b' ', ..])
 }
 
-/// `3 days`, as against `3 izquierda` and `62704 and`.
-fn is_count(number: &Word, noun: &Word) -> bool {
-    number.end - number.start < 4
-        && !noun.is(Class::DOOR | Class::UNIT | Class::FUNCTION)
-        && noun.is_ordinary()
+/// `3 days`, as against `3 izquierda` and `3 and`.
+fn is_counted(noun: &Word) -> bool {
+    !noun.is(Class::DOOR | Class::UNIT | Class::FUNCTION) && noun.is_ordinary()
 }
 
 pub(super) fn ends_a_sentence(word: &Word, gap: &str) -> bool {
@@ -197,12 +197,8 @@ pub(super) fn is_zip(word: &Word) -> bool {
 
 /// The end of a ZIP code, with its four further digits if it has them.
 pub(super) fn zip_end(zip: &Word) -> usize {
-    match zip.next() {
-        Some(("-", more))
-            if is_zip(zip) && more.shape == Shape::Number && more.end - more.start == 4 =>
-        {
-            more.end
-        }
-        _ => zip.end,
-    }
+    let digits = |more: &str| run(more.as_bytes(), 5, |byte| byte.is_ascii_digit());
+    let has_more =
+        is_zip(zip) && zip.right().strip_prefix('-').is_some_and(|more| digits(more) == 4);
+    zip.end + if has_more { "-0000".len() } else { 0 }
 }

@@ -54,8 +54,7 @@ pub(super) fn names_a_thing(first: &Word, last: &Word) -> bool {
         gap == " " && word.is(Class::THING_AFTER) && (word.has_capital() || is_alone)
     };
     (first.is(Class::THING_BEFORE) && !is_alone && !first.is(Class::COMMON_GIVEN))
-        || (!is_alone
-            && Class::of(&first.text[first.start..last.end]).is(Class::PLACE | Class::PRODUCT))
+        || (!is_alone && first.class_through(last).is(Class::PLACE | Class::PRODUCT))
         || before.is_some_and(is_thing_before)
         || after.is_some_and(is_thing_after)
 }

@@ -40,7 +40,7 @@ pub(super) struct Names {
 }
 
 impl Names {
-    /// The name that starts with `first`.
+    /// The name that starts with `part`, which for `McAllister` is just `Mc`.
     pub(super) fn read(&mut self, part: &Word) -> Option<Finding> {
         let first =
             &if part.is(Class::NAME_PREFIX) { Word::at(part.text, part.start)? } else { *part };

@@ -88,7 +88,7 @@ pub(super) fn is_template(value: &str) -> bool {
 fn is_code(value: &str, right: &str) -> bool {
     let is_path = value.contains('.') && value.split('.').all(is_words);
     right.starts_with(['(', '<', '['])
-        || value.starts_with(['&', '*', '/', '(', '|', '.'])
+        || (value.starts_with(['&', '*', '/', '(', '|', '.']) && !is_random(value))
         || ["::", "://", "()"].iter().any(|mark| value.contains(mark))
         || value
             .split_once(['(', '<', '['])

@@ -88,6 +88,7 @@ fn labelled_values_are_found_in_each_syntax() {
             "DB_PASSWORD_PROD=«hunter2»\nPASSWORD_FILE=secrets\nPASSWORD_TTL=100000",
             &format!("const apiKey: string = \"«{value}»\";"),
             &format!("- name: API_TOKEN\n  value: «{value}»"),
+            &format!("AWS_SECRET_ACCESS_KEY=«/{value}+{value}»"),
             &format!("Password=«{value}»;Database=main"),
         ],
     );
