@@ -1,7 +1,7 @@
 //! Postal addresses.
 //!
-//! An address is found by its street line, in one of several orders, and then takes in the flat, the town and
-//! the postcode after it ([`tail`]).
+//! An address is found by its street line, in one of several orders, and then takes in the flat,
+//! the town and the postcode after it ([`tail`]).
 
 mod labelled;
 mod name_first;
@@ -47,10 +47,14 @@ pub(super) fn from_number(text: &str, token: Range<usize>) -> Option<Finding> {
     );
     let name_precedes = matches!(
         left,
-        [.., b'A'..=b'Z' | b'a'..=b'z' | 0x80.., b' '] | [.., b'a'..=b'z' | 0x80.., b',' | b'.', b' ']
+        [.., b'A'..=b'Z' | b'a'..=b'z' | 0x80.., b' ']
+            | [.., b'a'..=b'z' | 0x80.., b',' | b'.', b' ']
     );
     let may_be_postcode = (token.len() > 3 || matches!(right, [b' ' | b'-', b'0'..=b'9', ..]))
-        && matches!(left, [.., b'A'..=b'Z' | b'a'..=b'z', b' ' | b'-'] | [.., b',', b' '] | [.., b'\n']);
+        && matches!(
+            left,
+            [.., b'A'..=b'Z' | b'a'..=b'z', b' ' | b'-'] | [.., b',', b' '] | [.., b'\n']
+        );
     let stands_alone = !matches!(left, [.., b'.' | b'_' | b':' | b'$' | b'%']);
     let has_neighbour = name_follows || name_precedes || may_be_postcode;
     if token.len() > 7 || !stands_alone || !has_neighbour || !is_house_number(&text[token.clone()])

@@ -46,7 +46,7 @@ fn second(text: &str, first_end: usize, decimals: RangeInclusive<usize>) -> Opti
     degrees(text, first_end + gap, decimals).filter(|_| is_parted)
 }
 
-/// The size and the end of a decimal number of degrees, with its point of the compass if it has one.
+/// The size and the end of a decimal number of degrees, with any point of the compass.
 fn degrees(text: &str, start: usize, decimals: RangeInclusive<usize>) -> Option<(f64, usize)> {
     let bytes = text.as_bytes();
     let digits = |at: usize, limit| run(&bytes[at..], limit, |byte| byte.is_ascii_digit());

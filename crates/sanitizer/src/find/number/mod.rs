@@ -31,7 +31,13 @@ pub(super) fn token_around(text: &str, at: usize) -> Range<usize> {
 pub(super) fn read(text: &str, token: Range<usize>) -> Option<Finding> {
     let bytes = text.as_bytes();
     let (start, right) = (token.start, &bytes[token.end..]);
-    let continues = matches!(right, [b' ' | b'-' | b'.' | b':' | b'(' | b')' | b'/' | 0xc2, b'0'..=b'9' | b'A'..=b'Z' | b' ' | b'(' | b':' | 0xb0, ..] | [b':', b'a'..=b'f', ..]);
+    let continues = match right {
+        [b':', b'a'..=b'f', ..] => true,
+        [b' ' | b'-' | b'.' | b':' | b'(' | b')' | b'/' | 0xc2, next, ..] => {
+            matches!(next, b'0'..=b'9' | b'A'..=b'Z' | b' ' | b'(' | b':' | 0xb0)
+        }
+        _ => false,
+    };
     if (token.len() < 8 && !continues && !bytes[..start].ends_with(b"::"))
         || bytes[start..].starts_with(b"0x")
     {

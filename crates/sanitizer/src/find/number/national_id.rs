@@ -43,7 +43,7 @@ pub(super) fn from_digits(text: &str, groups: &Groups) -> Option<Finding> {
             .filter(|&end| groups.separator() != Some(b'.') && passes(&text[start..end]))
     };
     let ends_there = |end: &usize| !matches!(text.as_bytes()[*end..], [b'-', b'0'..=b'9', ..]);
-    // The letters of `QQ 12 34 56 C` and `X-1234567-L` stand apart, so their digits come first here.
+    // The letters of `QQ 12 34 56 C` and `X-1234567-L` stand apart, so the digits are met first.
     let from_letters = |len| {
         let start = start.checked_sub(len).filter(|&start| text.is_char_boundary(start))?;
         with_letters(text, start).filter(|_| !text[..start].ends_with(char::is_alphanumeric))

@@ -38,7 +38,11 @@ pub(super) fn may_start_with(word: &Word) -> bool {
 
 /// Whether the word is too weak to be a name alone, and nothing that could help stands by it.
 pub(super) fn is_hopeless(word: &Word) -> bool {
-    let capital_follows = matches!(word.right().as_bytes(), [b' ' | b'-' | b'.' | b'\'' | 0xe2, b'A'..=b'Z' | 0x80.., ..] | [b',' | b'.', b' ', b'A'..=b'Z', ..]);
+    let capital_follows = match word.right().as_bytes() {
+        [b',' | b'.', b' ', next, ..] => next.is_ascii_uppercase(),
+        [b' ' | b'-' | b'.' | b'\'' | 0xe2, next, ..] => matches!(next, b'A'..=b'Z' | 0x80..),
+        _ => false,
+    };
     let is_introduced = || {
         word.previous()
             .is_some_and(|(_, before)| before.is(Class::PERSON_BEFORE | Class::PHRASE_END))

@@ -112,7 +112,8 @@ const PIECES: &[&str] = &[
 ];
 
 fn text(pieces: usize) -> impl Strategy<Value = String> {
-    let piece = prop_oneof![30 => select(PIECES).prop_map(String::from), 1 => any::<char>().prop_map(String::from)];
+    let stray = any::<char>().prop_map(String::from);
+    let piece = prop_oneof![30 => select(PIECES).prop_map(String::from), 1 => stray];
     prop::collection::vec(piece, 0..pieces).prop_map(|pieces| pieces.concat())
 }
 
