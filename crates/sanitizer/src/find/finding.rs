@@ -16,16 +16,24 @@ pub struct Finding {
 }
 
 impl Kind {
-    pub(super) fn at(self, span: Range<usize>) -> Finding {
+    pub(crate) fn at(self, span: Range<usize>) -> Finding {
         Finding { kind: self, start: span.start, end: span.end }
     }
 }
 
-/// Joins the sorted findings that overlap. A secret names the whole, or else the longer does.
-pub(super) fn merge_overlaps(found: &mut Vec<Finding>) {
+/// Joins the sorted findings that overlap. A secret names the whole, then an operator's rule, since
+/// no workflow may keep those, and otherwise the longer does.
+pub(crate) fn merge_overlaps(found: &mut Vec<Finding>) {
     // A reference is known only by its label, so a format of the same length says more.
-    let weight =
-        |f: &Finding| (f.kind == Kind::Secret, f.end - f.start, f.kind != Kind::Reference, f.kind);
+    let weight = |f: &Finding| {
+        (
+            f.kind == Kind::Secret,
+            f.kind == Kind::Custom,
+            f.end - f.start,
+            f.kind != Kind::Reference,
+            f.kind,
+        )
+    };
     found.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;
         if overlaps {

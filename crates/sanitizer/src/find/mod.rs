@@ -13,7 +13,6 @@ mod lanes;
 mod lexicon;
 mod number;
 mod person;
-mod placeholder;
 mod rules;
 mod scan;
 mod secret;
@@ -22,6 +21,7 @@ mod triggers;
 mod word;
 
 pub use finding::Finding;
+pub(crate) use finding::merge_overlaps;
 pub use kind::{Kind, UnknownKind};
 pub use rules::{Rules, RulesError};
 
@@ -58,8 +58,7 @@ impl Detector {
         if !found.is_empty() {
             found.sort_unstable_by_key(|finding| finding.start);
             self.rules.drop_exempt(text, found);
-            finding::merge_overlaps(found);
-            placeholder::cut_out(text, found);
+            merge_overlaps(found);
         }
     }
 }

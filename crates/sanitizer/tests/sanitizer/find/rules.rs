@@ -1,6 +1,6 @@
 use doorman_sanitizer::{Detector, Kind, Rules};
 
-use super::{assert_finds_with, assert_marks};
+use super::assert_finds_with;
 
 fn detector(patterns: &[&str], hide: &[&str], leave: &[&str]) -> Detector {
     let own = |list: &[&str]| list.iter().map(|&item| item.into()).collect();
@@ -39,17 +39,4 @@ fn a_bad_pattern_is_named_in_the_error() {
 fn a_secret_wins_an_overlap_and_both_stay_covered() {
     let detector = detector(&["the old password=ab"], &[], &[]);
     assert_finds_with(&detector, Some(Kind::Secret), &["«the old password=abc123» works"]);
-}
-
-#[test]
-fn placeholders_are_never_found() {
-    assert_marks(&[
-        "Mr. [PERSON_k3j9x2m4q7ab], password: [SECRET_k3j9x2m4q7ab], db://u:[SECRET_k3j9x2m4q7ab]@h",
-    ]);
-    let greedy = detector(&["<.*>", r"\d"], &[], &[]);
-    assert_finds_with(
-        &greedy,
-        None,
-        &["«<a »[NATIONAL_ID_k3j9x2m4q7ab]« b>»", "[IP_k3j9x2m4q7ab]"],
-    );
 }
