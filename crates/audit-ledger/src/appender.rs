@@ -1,8 +1,9 @@
 //! Chains entries and writes them to the day's file.
 
 use std::collections::VecDeque;
+use std::fs::{File, Metadata};
 use std::io::{self, Write};
-use std::{fs::File, os::unix::fs::MetadataExt, path::Path, sync::Arc};
+use std::{os::unix::fs::MetadataExt, path::Path, sync::Arc};
 
 use doorman_core::ledger::{Entry, History};
 use doorman_core::utc_day;
@@ -32,6 +33,7 @@ pub(crate) struct Appender {
     day_ends: Timestamp,
     /// Where the chain ends once `unwritten` is written.
     end: Position,
+    last_sync_asked: Position,
     history: History,
     unwritten: Vec<u8>,
     bytes_since_resume_point: u64,
@@ -55,6 +57,7 @@ impl Appender {
             day_ends: end_of(end.day),
             end,
             history,
+            last_sync_asked: Position::START,
             unwritten: Vec::new(),
             // What recovery has just read need not be read again.
             bytes_since_resume_point: BYTES_BETWEEN_RESUME_POINTS,
@@ -120,10 +123,15 @@ impl Appender {
             self.bytes_since_resume_point = 0;
             ResumePoint { position: end, history: self.history.clone() }
         });
+        let has_news = std::mem::replace(&mut self.last_sync_asked, end) != end;
         move || {
-            file.sync_data().map_err(Trouble::Lasting)?;
-            if file.metadata().map_err(Trouble::Lasting)?.nlink() == 0 {
-                return Err(Trouble::Lasting(io::Error::other("its file was deleted or replaced")));
+            if has_news {
+                file.sync_data().map_err(Trouble::Lasting)?;
+            }
+            if !is_at(&file, &folder::day_file(&folder, end.day)) {
+                return Err(Trouble::Lasting(io::Error::other(
+                    "its file was deleted, moved or replaced",
+                )));
             }
             if let Some(Err(error)) = resume_point.map(|point| point.save(&folder)) {
                 tracing::warn!(%error, "the ledger's resume point was not saved; the next start reads more");
@@ -131,6 +139,12 @@ impl Appender {
             Ok(end.tip.seq)
         }
     }
+}
+
+fn is_at(file: &File, path: &Path) -> bool {
+    let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
+    file.metadata()
+        .is_ok_and(|open| path.metadata().is_ok_and(|named| identity(open) == identity(named)))
 }
 
 fn end_of(day: Date) -> Timestamp {

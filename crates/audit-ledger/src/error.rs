@@ -14,6 +14,9 @@ pub enum LedgerError {
     /// Another process is writing it.
     #[error("another Doorman gateway is writing the ledger in {}", .0.display())]
     InUse(PathBuf),
+    /// It ends before an entry that its own writer noted as synced.
+    #[error("{} no longer holds entry {}, which was synced to it, so its end was cut off or rewritten", .0.display(), .1)]
+    Cut(PathBuf, u64),
     /// The chain is broken.
     #[error("{}, line {line}: {damage}", path.display())]
     Damaged {

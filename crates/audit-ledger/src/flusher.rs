@@ -91,16 +91,16 @@ impl Flusher {
             if is_closed {
                 return self.finish(backlog, syncing).await;
             }
-            let Some(written) = self.write(&mut backlog)? else { continue };
-            let sync_to = if has_ticked { written } else { sync_wanted };
-            if syncing.is_none() && sync_to > self.shared.synced.seq.load(SeqCst) {
+            // A tick with nothing new still looks whether the file is in its place.
+            let is_due = has_ticked || sync_wanted > self.shared.synced.seq.load(SeqCst);
+            if self.write(&mut backlog)? && is_due && syncing.is_none() {
                 syncing = Some(task::spawn_blocking(self.appender.sync(false)));
             }
         }
     }
 
-    /// Gives the last `seq` written, or nothing while the disk refuses.
-    fn write(&mut self, backlog: &mut Backlog) -> Result<Option<u64>, Trouble> {
+    /// Says whether all of `backlog` was written.
+    fn write(&mut self, backlog: &mut Backlog) -> Result<bool, Trouble> {
         let was_down = self.shared.is_down.load(SeqCst);
         match self.appender.write(backlog) {
             Ok(written) => {
@@ -109,14 +109,14 @@ impl Flusher {
                     tracing::info!("the ledger can write again");
                 }
                 self.shared.written.advance(written);
-                Ok(Some(written))
+                Ok(true)
             }
             Err(trouble @ Trouble::Passing(_)) => {
                 if !was_down {
                     tracing::error!("the ledger cannot write: {trouble}");
                     self.go_down();
                 }
-                Ok(None)
+                Ok(false)
             }
             Err(lasting) => Err(lasting),
         }

@@ -10,7 +10,8 @@ use crate::{folder, line, resume::ResumePoint};
 
 /// Reads as much of the ledger as a start would, and changes nothing.
 pub fn check_start(folder: &Path) -> Result<(), LedgerError> {
-    read_to_end(folder, &mut Vec::new()).map(drop)
+    read_to_end(folder, &mut Vec::new())?;
+    ResumePoint::check(folder)
 }
 
 /// Returns the end of the chain, and the entries that must come next.

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::line::{self, ENDING_BYTES, Hash, Tip};
-use crate::{folder, walk::Position};
+use crate::{LedgerError, folder, walk::Position};
 
 const FILE: &str = "resume.json";
 const VERSION: u32 = 1;
@@ -45,6 +45,14 @@ impl ResumePoint {
         };
         let tip = Tip { seq, hash: Hash(hash.as_bytes().try_into().ok()?) };
         Some(Self { position: Position { tip, day, lines, offset }, history })
+    }
+
+    /// Catches an end that was lost by accident. Whoever cuts it on purpose can remove this file too.
+    pub(crate) fn check(folder: &Path) -> Result<(), LedgerError> {
+        let lost = Self::load(folder).filter(|point| !point.is_in(folder));
+        lost.map_or(Ok(()), |point| {
+            Err(LedgerError::Cut(folder.to_owned(), point.position.tip.seq))
+        })
     }
 
     /// Whether the entry that this point names is still where it was.

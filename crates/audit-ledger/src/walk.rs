@@ -7,7 +7,7 @@ use std::{path::Path, thread, time::Duration};
 use jiff::civil::Date;
 
 use crate::error::{Damage, LedgerError, at};
-use crate::{folder, line::Tip};
+use crate::{folder, line::Tip, resume::ResumePoint};
 
 /// Far above any entry, so that a file with no line end cannot fill the memory.
 const MAX_LINE_BYTES: u64 = 64 << 20;
@@ -99,5 +99,6 @@ pub fn verify(folder: &Path) -> Result<Verified, LedgerError> {
             return Err(position.damaged(folder, Damage::Torn));
         }
     }
+    ResumePoint::check(folder)?;
     Ok(Verified { entries: position.tip.seq, last_hash: position.tip.hash.to_string() })
 }

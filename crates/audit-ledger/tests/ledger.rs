@@ -179,6 +179,7 @@ async fn a_torn_last_line_is_set_aside_and_noted() {
 async fn a_tail_that_was_cut_off_is_noted() {
     let scene = Scene::with_entries(3).await;
     fs::write(scene.file(), &scene.lines()[0]).unwrap();
+    assert!(matches!(verify(scene.path()), Err(LedgerError::Cut(_, 3))));
     scene.run([]).await;
     assert_eq!(scene.last()["found"], "missing_entries");
     assert_eq!(scene.last()["expected_seq"], 3);

@@ -88,9 +88,9 @@ impl Supervisor {
         loop {
             self.announce.send_replace(State::Starting);
             let started = Instant::now();
-            let why = match Group::start(&self.how) {
+            let why = match self.start().await {
                 Ok(started) => self.watch(group.insert(started)).await,
-                Err(error) => NotReady(format!("could not be started: {error}")),
+                Err(why) => why,
             };
             if started.elapsed() > LONGEST_BACKOFF {
                 backoff = SHORTEST_BACKOFF;
@@ -112,6 +112,14 @@ impl Supervisor {
             sleep(backoff).await;
             backoff = LONGEST_BACKOFF.min(backoff * 2);
         }
+    }
+
+    async fn start(&self) -> Result<Group, NotReady> {
+        // Its health would be taken for that of ours, and it would be sent the prompts.
+        if self.link.probe(Probe::Health).await.is_ok() {
+            return Err(NotReady("cannot start, since another server answers at its `url`".into()));
+        }
+        Group::start(&self.how).map_err(|error| NotReady(format!("could not be started: {error}")))
     }
 
     /// Returns when the server has died or failed to start.

@@ -23,7 +23,7 @@ pub use egress::{Answer, AnswerBody, Egress, Link, LinkError, Probe, SendError};
 pub use machine::{Compute, Lifecycle, Machine, NotReady};
 pub use money::{ParseUsdError, Usd};
 pub use names::{InvalidModuleId, KeyId, ModuleId, Name, RequestId};
-pub use outbound::{NeedsScrubbing, Outbound, Recorded, Scrubbed};
+pub use outbound::{Departure, NeedsScrubbing, Outbound, Recorded, Scrubbed};
 pub use refusal::{Code, Refusal};
 pub use store::{ClientKey, Mutation, SealedCredential, Store, StoreError};
 pub use tier::{ComputeTier, ServiceTier};

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
 
@@ -13,6 +14,24 @@ pub struct Outbound {
     pub credential: Option<Arc<Credential>>,
     /// The chat request.
     pub body: Bytes,
+    /// For the link to mark.
+    pub departure: Departure,
+}
+
+/// Whether all of a request has left. Until it has, an attempt that ends costs nothing.
+#[derive(Debug, Default, Clone)]
+pub struct Departure(Arc<AtomicBool>);
+
+impl Departure {
+    /// Notes that the upstream may now have the whole request.
+    pub fn mark(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Whether that was noted.
+    pub fn has_left(&self) -> bool {
+        self.0.load(Relaxed)
+    }
 }
 
 /// Content that is fit to go where it is addressed.

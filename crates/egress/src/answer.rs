@@ -23,7 +23,7 @@ pub(crate) fn answer(
 ) -> Answer {
     let (head, incoming) = response.into_parts();
     let is_error = !head.status.is_success();
-    let mask = credential.and_then(|credential| Mask::new(credential, is_error));
+    let mask = credential.map(|credential| Mask::new(credential, is_error));
     let request_id = (head.headers.get(REQUEST_ID).and_then(|id| id.to_str().ok())).filter(|id| {
         id.len() <= MAX_REQUEST_ID_BYTES && !mask.as_ref().is_some_and(|mask| mask.is_in(id))
     });

@@ -1,10 +1,12 @@
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use bytes::Bytes;
-use doorman_core::SendError;
+use doorman_core::{Departure, SendError};
 use http::{Request, Response};
 use http_body_util::Full;
 use hyper::body::Incoming;
@@ -12,7 +14,7 @@ use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use tokio::time::{Instant, Sleep, sleep};
 
-use crate::dial::Socket;
+use crate::{dial::Socket, outlet::Outlet};
 
 pub(crate) type Outgoing = Request<Full<Bytes>>;
 
@@ -20,7 +22,8 @@ pub(crate) type Outgoing = Request<Full<Bytes>>;
 pub(crate) struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,
     /// Gone once the socket is closed.
-    driver: Option<http1::Connection<TokioIo<Socket>, Full<Bytes>>>,
+    driver: Option<http1::Connection<TokioIo<Outlet>, Full<Bytes>>>,
+    is_flushed: Arc<AtomicBool>,
     timeout: Duration,
     last_active: Instant,
     /// Set again only when it rings, so that a busy connection never touches the timer wheel.
@@ -35,13 +38,16 @@ pub(crate) enum Unanswered {
 
 impl Connection {
     pub(crate) async fn over(socket: Socket, timeout: Duration) -> Result<Box<Self>, SendError> {
-        let handshake = http1::handshake(TokioIo::new(socket)).await;
+        let is_flushed = Arc::<AtomicBool>::default();
+        let handshake =
+            http1::handshake(TokioIo::new(Outlet::new(socket, is_flushed.clone()))).await;
         let (sender, driver) =
             handshake.map_err(|error| SendError::Unreachable(error.to_string()))?;
         let alarm = Box::pin(sleep(timeout));
         Ok(Box::new(Self {
             sender,
             driver: Some(driver),
+            is_flushed,
             timeout,
             last_active: Instant::now(),
             alarm,
@@ -52,11 +58,16 @@ impl Connection {
     pub(crate) async fn exchange(
         &mut self,
         request: Outgoing,
+        departure: &Departure,
     ) -> Result<Response<Incoming>, Unanswered> {
         self.note_activity();
+        self.is_flushed.store(false, Relaxed);
         let mut response = pin!(self.sender.try_send_request(request));
         let outcome = poll_fn(|context| {
             self.drive(context);
+            if self.is_flushed.load(Relaxed) {
+                departure.mark();
+            }
             match response.as_mut().poll(&mut unwoken()) {
                 Poll::Ready(outcome) => Poll::Ready(Ok(outcome)),
                 Poll::Pending => self.poll_silence(context).map(Err),

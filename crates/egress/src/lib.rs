@@ -13,6 +13,7 @@ mod connection;
 mod dial;
 mod link;
 mod mask;
+mod outlet;
 mod pool;
 mod proxy;
 mod tls;

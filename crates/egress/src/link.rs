@@ -3,8 +3,8 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use bytes::Bytes;
 use doorman_core::{
-    Answer, Api, Credential, Egress, Link, LinkError, Outbound, Probe, Recorded, Scrubbed,
-    SendError, Upstream,
+    Answer, Api, Credential, Departure, Egress, Link, LinkError, Outbound, Probe, Recorded,
+    Scrubbed, SendError, Upstream,
 };
 use http::{HeaderMap, HeaderValue, Method, Uri, header};
 use http_body_util::Full;
@@ -56,19 +56,21 @@ struct HttpLink {
 #[async_trait]
 impl Link for HttpLink {
     async fn send(&self, request: Recorded<Scrubbed<Outbound>>) -> Result<Answer, SendError> {
-        let Outbound { upstream, credential, body } = request.into_outbound();
+        let Outbound { upstream, credential, body, departure } = request.into_outbound();
         if !Arc::ptr_eq(&upstream, &self.upstream) {
             return Err(SendError::Unreachable(
                 "the request was cleared for another upstream".into(),
             ));
         }
-        self.exchange(&self.chat, Some(body), credential).await
+        self.exchange(&self.chat, Some(body), credential, departure).await
     }
 
     async fn probe(&self, probe: Probe) -> Result<u16, SendError> {
         let asked = match probe {
-            Probe::Health => self.exchange(&self.health, None, None),
-            Probe::Trial(credential) => self.exchange(&self.models, None, Some(credential)),
+            Probe::Health => self.exchange(&self.health, None, None, Departure::default()),
+            Probe::Trial(credential) => {
+                self.exchange(&self.models, None, Some(credential), Departure::default())
+            }
         };
         Ok(tokio::time::timeout(PROBE_TIMEOUT, asked)
             .await
@@ -83,6 +85,7 @@ impl HttpLink {
         path: &Uri,
         body: Option<Bytes>,
         credential: Option<Arc<Credential>>,
+        departure: Departure,
     ) -> Result<Answer, SendError> {
         let mut request = self.request(path, body, credential.as_deref())?;
         loop {
@@ -93,7 +96,7 @@ impl HttpLink {
                 // Boxed, so that the rare, large future does not weigh on every call.
                 None => Box::pin(self.connect()).await?,
             };
-            match connection.exchange(request).await {
+            match connection.exchange(request, &departure).await {
                 Ok(response) => {
                     return Ok(answer(response, connection, self.pool.clone(), credential));
                 }

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use doorman_core::ledger::CostBasis;
 use doorman_core::{
-    Answer, Code, ComputeTier, Credential, Link, Month, Name, Outbound, Recorded, Refusal,
-    Scrubbed, Upstream, Usage,
+    Answer, AnswerBody, Code, ComputeTier, Credential, Link, Month, Name, Outbound, Recorded,
+    Refusal, Scrubbed, Upstream,
 };
 use doorman_moduleid_policy::Permit;
 use doorman_tier_router::Candidate;
-use doorman_wire::chat::Request;
+use doorman_wire::chat::{InputTokens, Request};
 
 use crate::fault::{Fault, blame, ledger_down};
-use crate::{Setup, desk::Desk, tab::Tab};
+use crate::{Setup, desk::Desk, meter::Meter, tab::Tab};
 
 /// A request that is on the record and ready to go.
 pub(crate) struct Cleared {
@@ -47,29 +46,28 @@ pub(crate) async fn clear(
 
     let body =
         request.for_upstream(upstream.api, deployment.model.as_str(), deployment.max_output_tokens);
-    let outbound =
-        Outbound { upstream: upstream.clone(), credential, body: desk.memory.hold(body)? };
+    let input = InputTokens::of(&body);
+    let worst_case = deployment.worst_case(input.most, request.max_output_tokens, request.choices);
+    let mut meter = Meter::new(candidate, worst_case, input.likely);
+    let (body, departure) = (desk.memory.hold(body)?, meter.departure.clone());
+    let outbound = Outbound { upstream: upstream.clone(), credential, body, departure };
     let outbound = Scrubbed::staying_inside(outbound).map_err(|_| {
         blame(&upstream.name, Code::ExternalNotAllowed, "may not see unscrubbed text")
     })?;
 
-    let quote =
-        deployment.quote(request.most_input_tokens(), request.max_output_tokens, request.choices);
-    let reserve =
-        || desk.external_spend.reserve(quote, setup.external_budget, Month::of(desk.clock.now()));
-    let hold = is_external.then(reserve).transpose()?;
+    if is_external {
+        let month = Month::of(desk.clock.now());
+        meter.hold(desk.external_spend.reserve(meter.reserved, setup.external_budget, month)?);
+    }
 
     if !desk.ledger.is_writable() {
         return Err(ledger_down());
     }
-    let mut dispatch = tab.begin(candidate, quote, hold, setup.config.clone());
+    let mut dispatch = tab.begin(meter, setup.config.clone());
     dispatch.credential_version = credential_version;
     let recorded =
         Recorded::in_ledger(&*desk.ledger, dispatch, outbound).await.map_err(|_| ledger_down())?;
 
-    // From here on the upstream may have the prompt, whatever becomes of the answer.
-    tab.attempt().owed =
-        Some((Usage::new(request.estimated_input_tokens(), 0), CostBasis::Estimated));
     Ok(Cleared {
         request: recorded,
         link: endpoint.link.clone(),
@@ -78,23 +76,43 @@ pub(crate) async fn clear(
     })
 }
 
+/// What came of sending a request.
+pub(crate) struct Sent {
+    provider_request_id: Option<Box<str>>,
+    answer: Result<AnswerBody, Fault>,
+}
+
 impl Cleared {
-    /// Gives the answer if its status is 200, and the provider's request id either way.
-    pub(crate) async fn send(self) -> (Option<Box<str>>, Result<Answer, Fault>) {
-        let mut answer = match self.link.send(self.request).await {
-            Ok(answer) => answer,
-            Err(error) => return (None, Err(Fault::of_exchange(&self.upstream, error))),
-        };
-        let request_id = answer.request_id.take();
-        if answer.status == 200 {
-            return (request_id, Ok(answer));
+    pub(crate) async fn send(self) -> Sent {
+        let Answer { status, request_id, retry_after, mut body } =
+            match self.link.send(self.request).await {
+                Ok(answer) => answer,
+                Err(error) => {
+                    return Sent {
+                        provider_request_id: None,
+                        answer: Err(Fault::of_exchange(&self.upstream, error)),
+                    };
+                }
+            };
+        if status == 200 {
+            return Sent { provider_request_id: request_id, answer: Ok(body) };
         }
         // The status is the news; a body that cannot be read takes nothing from it.
         let patience = Some(self.desk.limits.client_timeout);
-        let body = Box::pin(self.desk.memory.read(answer.body.as_mut(), patience))
-            .await
-            .unwrap_or_default();
-        (request_id, Err(Fault::of_status(&self.upstream, answer.status, answer.retry_after, body)))
+        let body =
+            Box::pin(self.desk.memory.read(body.as_mut(), patience)).await.unwrap_or_default();
+        Sent {
+            provider_request_id: request_id,
+            answer: Err(Fault::of_status(&self.upstream, status, retry_after, body)),
+        }
+    }
+}
+
+impl Sent {
+    /// Notes it on `meter`, and gives the body if the status was 200.
+    pub(crate) fn answer(self, meter: &mut Meter) -> Result<AnswerBody, Fault> {
+        meter.provider_request_id = self.provider_request_id;
+        self.answer.inspect(|_| meter.departure.mark())
     }
 }
 

@@ -61,7 +61,7 @@ impl Memory {
         }
         let mut lease = Lease { free: self.free.clone(), bytes: 0 };
         let mut bytes = Gathered::OneRead(Bytes::new());
-        let mut first_wait = None;
+        let (mut due, mut credited) = (None, 0);
         while !body.is_end_stream() {
             let at_once = poll_fn(|context| Poll::Ready(body.as_mut().poll_frame(context))).await;
             let next = poll_fn(|context| body.as_mut().poll_frame(context));
@@ -69,10 +69,14 @@ impl Memory {
                 (Poll::Ready(frame), _) => frame,
                 (Poll::Pending, None) => next.await,
                 (Poll::Pending, Some(patience)) => {
-                    let now = Instant::now();
-                    let earned =
-                        Duration::from_secs_f64(lease.bytes as f64 / SLOWEST_BYTES_PER_SECOND);
-                    let deadline = now.min(*first_wait.get_or_insert(now) + earned) + patience;
+                    // What arrived early earns no more than one `patience`, or it could be held for hours.
+                    let latest = Instant::now() + patience;
+                    let earned = Duration::from_secs_f64(
+                        (lease.bytes - credited) as f64 / SLOWEST_BYTES_PER_SECOND,
+                    );
+                    credited = lease.bytes;
+                    let deadline =
+                        *due.insert(due.map_or(latest, |due: Instant| latest.min(due + earned)));
                     timeout_at(deadline, next).await.map_err(|_| Unread::Stalled)?
                 }
             };

@@ -3,8 +3,7 @@
 use std::pin::Pin;
 
 use bytes::Bytes;
-use doorman_core::ledger::CostBasis;
-use doorman_core::{ClientKey, Code, Refusal, Usage};
+use doorman_core::{ClientKey, Code, Refusal};
 use doorman_wire::chat::{self, Request};
 use http_body::Body;
 
@@ -32,7 +31,14 @@ pub(crate) async fn run(
     })?;
     let model = setup.routes.model(&request.model);
     tab.origin_mut().model_alias = model.as_ref().ok().map(|(alias, _)| (*alias).clone());
-    let intent = intent.and(intent_in_body(&mut request)?)?;
+    let in_body = intent_in_body(&mut request)?;
+    if intent.module.is_some() && in_body.module.is_some() {
+        // A claim to another's module is refused as that, whatever else is claimed.
+        for claim in [&intent, &in_body] {
+            setup.policy.module(key, claim.module.as_deref())?;
+        }
+    }
+    let intent = intent.and(in_body)?;
     let permit = setup.policy.permit(key, &intent, tab.origin_mut())?;
 
     for candidate in model?.1.serving(permit.tier) {
@@ -40,7 +46,7 @@ pub(crate) async fn run(
             Ok(cleared) if request.stream => {
                 Relay::open(cleared, &request, tab).await.map(Answered::Stream)
             }
-            Ok(cleared) => read_answer(cleared, &request, tab).await.map(Answered::Whole),
+            Ok(cleared) => read_answer(cleared, tab).await.map(Answered::Whole),
             Err(refusal) => Err(refusal.into()),
         };
         match outcome {
@@ -90,22 +96,11 @@ fn intent_in_body(request: &mut Request<'_>) -> Result<Intent, Refusal> {
     })
 }
 
-async fn read_answer(
-    cleared: Cleared,
-    request: &Request<'_>,
-    tab: &mut Tab,
-) -> Result<Bytes, Fault> {
-    let (provider_request_id, answer) = cleared.send().await;
-    tab.attempt().provider_request_id = provider_request_id;
-    let body = tab.desk.memory.read(answer?.body.as_mut(), None).await;
+async fn read_answer(cleared: Cleared, tab: &mut Tab) -> Result<Bytes, Fault> {
+    let mut answer = cleared.send().await.answer(tab.meter())?;
+    let body = tab.desk.memory.read(answer.as_mut(), None).await;
     let body = body.map_err(|unread| Fault::of_reading(tab.upstream(), unread))?;
     let reply = chat::Reply::read(&body).map_err(|_| Fault::of_garbled(tab.upstream(), &body))?;
-    tab.attempt().owed = Some(match reply.usage {
-        Some(usage) => (usage, CostBasis::Reported),
-        None => (
-            Usage::new(request.estimated_input_tokens(), reply.estimated_output),
-            CostBasis::Estimated,
-        ),
-    });
+    tab.meter().read(reply.usage, reply.estimated_output);
     Ok(body)
 }

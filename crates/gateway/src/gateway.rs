@@ -1,5 +1,6 @@
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::{Arc, atomic::Ordering::SeqCst};
+use std::{future::poll_fn, task::Poll};
 
 use arc_swap::ArcSwap;
 use bytes::Bytes;
@@ -10,6 +11,7 @@ use doorman_tier_router::{Candidate, Routes};
 use http_body::Body;
 
 use crate::call::{self, Answered};
+use crate::fault::{Fault, shutting_down};
 use crate::{Content, Events, Intent, Limits, Rejection, Reply, Setup, desk::Desk, tab::Tab};
 
 /// The ports that the way of a call needs, beside the links in its [`Setup`].
@@ -53,7 +55,8 @@ impl Gateway {
             let body = call::read_request(&self.desk, pin!(body)).await;
             call::run(&self.setup.load_full(), &key, intent, body, &mut tab).await
         };
-        match answered.await {
+        let answered = { self.unless_cut_off(pin!(answered)).await };
+        match answered {
             Ok(Answered::Whole(body)) => Ok(Reply {
                 receipt: tab.close(Completion::Ok, None),
                 content: Content::Whole(body),
@@ -64,6 +67,19 @@ impl Gateway {
             }),
             Err(fault) => Err(tab.reject(fault)),
         }
+    }
+
+    /// Whoever cuts calls off also polls them, so no waker is kept for it.
+    fn unless_cut_off<T>(
+        &self,
+        mut call: Pin<&mut impl Future<Output = Result<T, Fault>>>,
+    ) -> impl Future<Output = Result<T, Fault>> {
+        poll_fn(move |context| match call.as_mut().poll(context) {
+            Poll::Pending if self.desk.is_cut_off() => {
+                Poll::Ready(Err(Fault::billable(shutting_down())))
+            }
+            progress => progress,
+        })
     }
 
     /// The aliases that `key` can use.

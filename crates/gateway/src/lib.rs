@@ -15,6 +15,7 @@ mod desk;
 mod fault;
 mod gateway;
 mod limits;
+mod meter;
 mod refusals;
 mod relay;
 mod reply;

@@ -6,20 +6,21 @@ use std::task::{Context, Poll, ready};
 use std::{pin::Pin, time::Duration};
 
 use bytes::{Bytes, BytesMut};
-use doorman_core::ledger::{Completion, CostBasis};
-use doorman_core::{Answer, AnswerBody, Usage};
-use doorman_wire::chat::{self, Request, StreamFault};
+use doorman_core::AnswerBody;
+use doorman_core::ledger::Completion;
+use doorman_wire::chat::{self, Request};
 use doorman_wire::sse;
 use http_body::{Body, Frame};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
+use crate::attempt::{Cleared, Sent};
 use crate::fault::{Fault, shutting_down};
-use crate::{attempt::Cleared, tab::Tab};
+use crate::tab::Tab;
 
 /// No more is read from the upstream while this much waits for the caller.
 const MOST_WAITING_BYTES: usize = 32 << 10;
 
-type Sending = Pin<Box<dyn Future<Output = (Option<Box<str>>, Result<Answer, Fault>)> + Send>>;
+type Sending = Pin<Box<dyn Future<Output = Sent> + Send>>;
 
 enum Source {
     Sending(Sending),
@@ -31,7 +32,6 @@ pub(crate) struct Relay {
     source: Source,
     stream: chat::Stream,
     waiting: BytesMut,
-    estimated_input: u64,
     last_sent: Instant,
     keep_alive: Pin<Box<Sleep>>,
 }
@@ -48,7 +48,7 @@ impl Relay {
             source: Source::Sending(Box::pin(cleared.send())),
             stream: chat::Stream::answering(request),
             waiting: BytesMut::new(),
-            estimated_input: request.estimated_input_tokens(),
+
             last_sent: Instant::now(),
             keep_alive: Box::pin(sleep(tab.desk.limits.keep_alive)),
         });
@@ -71,18 +71,11 @@ impl Relay {
         while self.waiting.len() < MOST_WAITING_BYTES
             && let Poll::Ready(outcome) = self.poll_source(context, tab)
         {
-            match outcome {
-                Ok(()) => {}
-                // Only usage or the closing event was lost.
-                Err(_) if self.stream.is_whole() => self.source = Source::Ended(None),
-                Err(fault) => self.source = Source::Ended(Some(fault)),
+            if let Err(fault) = outcome {
+                self.source = Source::Ended(Some(fault));
             }
         }
-        let estimate = || {
-            (Usage::new(self.estimated_input, self.stream.estimated_output()), CostBasis::Estimated)
-        };
-        tab.attempt().owed =
-            Some(self.stream.usage().map_or_else(estimate, |usage| (usage, CostBasis::Reported)));
+        tab.meter().read(self.stream.usage(), self.stream.estimated_output());
     }
 
     /// Takes one step, if there is one to take.
@@ -90,19 +83,22 @@ impl Relay {
         match &mut self.source {
             Source::Ended(_) => return Poll::Pending,
             Source::Sending(sending) => {
-                let (provider_request_id, answer) = ready!(sending.as_mut().poll(context));
-                tab.attempt().provider_request_id = provider_request_id;
-                self.source = Source::Reading(answer?.body);
+                self.source =
+                    Source::Reading(ready!(sending.as_mut().poll(context)).answer(tab.meter())?);
             }
             Source::Reading(body) => {
-                let frame = ready!(body.as_mut().poll_frame(context)).transpose();
-                let frame = frame.map_err(|error| Fault::of_exchange(tab.upstream(), error))?;
-                let read = frame
-                    .map(|frame| frame.into_data().unwrap_or_default())
-                    .ok_or(StreamFault::Unfinished);
-                let relayed = read.and_then(|read| self.stream.relay(&read, &mut self.waiting));
+                let (stream, waiting) = (&mut self.stream, &mut self.waiting);
+                let relayed = match ready!(body.as_mut().poll_frame(context)) {
+                    Some(Ok(frame)) => {
+                        stream.relay(&frame.into_data().unwrap_or_default(), waiting)
+                    }
+                    None => stream.end(waiting),
+                    Some(Err(error)) => Ok(stream
+                        .end(waiting)
+                        .map_err(|_| Fault::of_exchange(tab.upstream(), error))?),
+                };
                 relayed.map_err(|fault| Fault::of_stream(tab.upstream(), fault))?;
-                if self.stream.is_done()
+                if stream.is_done()
                     && let Source::Reading(body) =
                         std::mem::replace(&mut self.source, Source::Ended(None))
                 {
@@ -178,7 +174,7 @@ impl Events {
             return;
         };
         self.relay.waiting.extend_from_slice(&sse::event(&chat::error_body(&fault.refusal)));
-        if self.relay.stream.has_content() || tab.desk.is_cut_off() {
+        if self.relay.stream.has_content() {
             tab.settle_failed(&fault);
             tab.close(Completion::Truncated, Some(fault.refusal));
         } else {

@@ -4,12 +4,11 @@ use std::sync::{Arc, atomic::Ordering::SeqCst};
 use std::time::Instant;
 
 use doorman_core::ledger::{Call, Completion, CostBasis, Dispatch, Entry, Origin, TierOutcome};
-use doorman_core::{KeyId, Month, Name, Refusal, RequestId, Usage, Usd};
-use doorman_moduleid_policy::Hold;
-use doorman_tier_router::{Candidate, Passed};
+use doorman_core::{KeyId, Month, Name, Refusal, RequestId, Usd};
+use doorman_tier_router::Passed;
 
 use crate::fault::{Fault, shutting_down};
-use crate::{Receipt, Rejection, desk::Desk};
+use crate::{Receipt, Rejection, desk::Desk, meter::Meter};
 
 /// Settles and records when dropped, however that comes about.
 pub(crate) struct Tab {
@@ -18,23 +17,11 @@ pub(crate) struct Tab {
     origin: Arc<Origin>,
     arrived: Instant,
     attempts: u32,
-    last: Option<Attempt>,
+    last: Option<Meter>,
     spent: Usd,
     cost_basis: Option<CostBasis>,
     /// Unless the call says otherwise, it ended because its caller left.
     ending: (Completion, Option<Refusal>),
-}
-
-/// One dispatch.
-pub(crate) struct Attempt {
-    candidate: Candidate,
-    reserved: Usd,
-    hold: Option<Hold>,
-    sent: Instant,
-    is_settled: bool,
-    pub(crate) provider_request_id: Option<Box<str>>,
-    /// What is owed if it ends now.
-    pub(crate) owed: Option<(Usage, CostBasis)>,
 }
 
 impl Tab {
@@ -58,28 +45,14 @@ impl Tab {
     }
 
     /// Begins an attempt, and gives the entry that must be recorded before it is sent.
-    pub(crate) fn begin(
-        &mut self,
-        candidate: &Candidate,
-        reserved: Usd,
-        hold: Option<Hold>,
-        config: Arc<str>,
-    ) -> Dispatch {
+    pub(crate) fn begin(&mut self, meter: Meter, config: Arc<str>) -> Dispatch {
         self.attempts += 1;
-        self.last = Some(Attempt {
-            candidate: candidate.clone(),
-            reserved,
-            hold,
-            sent: Instant::now(),
-            is_settled: false,
-            provider_request_id: None,
-            owed: None,
-        });
+        let meter = self.last.insert(meter);
         Dispatch {
             origin: self.origin.clone(),
-            target: candidate.target.clone(),
+            target: meter.candidate.target.clone(),
             attempt: self.attempts,
-            reserved_usd: reserved,
+            reserved_usd: meter.reserved,
             spent_usd: self.spent,
             credential_version: None,
             sanitized_outbound: false,
@@ -87,40 +60,31 @@ impl Tab {
         }
     }
 
-    /// The attempt that was begun last.
-    pub(crate) fn attempt(&mut self) -> &mut Attempt {
-        self.last.as_mut().expect("only what follows `begin` asks for the attempt")
+    /// Of the attempt that was begun last.
+    pub(crate) fn meter(&mut self) -> &mut Meter {
+        self.last.as_mut().expect("only what follows `begin` asks for the meter")
     }
 
     pub(crate) fn upstream(&mut self) -> &Name {
-        &self.attempt().candidate.target.selected_provider
+        &self.meter().candidate.target.selected_provider
     }
 
     /// Settles the attempt that `fault` ended, if it had begun.
     pub(crate) fn settle_failed(&mut self, fault: &Fault) {
-        if let Some(attempt) = self.last.as_mut().filter(|attempt| !attempt.is_settled) {
-            attempt.owed.take_if(|_| !fault.is_billable);
-        }
+        self.last.iter_mut().filter(|_| !fault.is_billable).for_each(Meter::waive);
         self.settle();
     }
 
     fn settle(&mut self) {
-        let Some(attempt) = self.last.as_mut().filter(|attempt| !attempt.is_settled) else {
-            return;
-        };
-        attempt.is_settled = true;
-        let hold = attempt.hold.take();
-        let Some((usage, basis)) = attempt.owed else { return };
-        let cost = attempt.candidate.deployment.price.of(usage);
-        if let Some(hold) = hold {
-            hold.settle(cost, Month::of(self.desk.clock.now()));
+        let month = || Month::of(self.desk.clock.now());
+        if let Some((cost, basis)) = self.last.as_mut().and_then(|meter| meter.settle(month)) {
+            self.spent = self.spent + cost;
+            self.cost_basis = self.cost_basis.max(Some(basis));
         }
-        self.spent = self.spent + cost;
-        self.cost_basis = self.cost_basis.max(Some(basis));
     }
 
     pub(crate) fn receipt(&self) -> Receipt {
-        let target = self.last.as_ref().map(|attempt| &attempt.candidate.target);
+        let target = self.last.as_ref().map(|meter| &meter.candidate.target);
         Receipt {
             request_id: self.origin.request_id,
             compute: target.map(|target| target.compute_tier),
@@ -149,7 +113,11 @@ impl Tab {
         self.settle_failed(&fault);
         let is_ours = self.last.is_none() || fault.is_doormans();
         let Fault { refusal, complaint, .. } = fault;
-        let completion = if is_ours { Completion::Rejected } else { Completion::UpstreamError };
+        let completion = match is_ours {
+            true if self.desk.is_cut_off() => Completion::Truncated,
+            true => Completion::Rejected,
+            false => Completion::UpstreamError,
+        };
         Box::new(Rejection {
             receipt: self.close(completion, Some(refusal.clone())),
             refusal,
@@ -177,13 +145,14 @@ impl Tab {
             error_message: why.map(|why| why.message.into_owned()),
             ..Call::unsent(self.origin.clone(), completion)
         };
-        if let Some(attempt) = self.last.take() {
-            call.target = Some(attempt.candidate.target);
-            call.provider_request_id = attempt.provider_request_id;
-            call.input_tokens = attempt.owed.map(|(usage, _)| usage.input);
-            call.output_tokens = attempt.owed.map(|(usage, _)| usage.output);
-            call.estimated_cost_usd = Some(attempt.reserved);
-            call.inference_ms = ms_since(attempt.sent);
+        if let Some(meter) = self.last.take() {
+            let usage = meter.billable().map(|(usage, _)| usage);
+            call.target = Some(meter.candidate.target);
+            call.provider_request_id = meter.provider_request_id;
+            call.input_tokens = usage.map(|usage| usage.input);
+            call.output_tokens = usage.map(|usage| usage.output);
+            call.estimated_cost_usd = Some(meter.reserved);
+            call.inference_ms = ms_since(meter.started);
         }
         call
     }

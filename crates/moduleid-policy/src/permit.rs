@@ -73,7 +73,8 @@ impl Policy {
         modules.any(|module| workflows().any(|workflow| self.external(module, workflow).is_ok()))
     }
 
-    fn module(
+    /// The module that `key` calls as, given what it claims.
+    pub fn module(
         &self,
         key: &ClientKey,
         claim: Option<&str>,

@@ -10,7 +10,7 @@ fn main() -> Result<(), ParseUsdError> {
         cache_read: "0.1".parse()?,
         cache_write: "2.5".parse()?,
     };
-    println!("at most ${}", price.ceiling(4000, 1000));
+    println!("at most ${}", price.ceiling(Usage::new(4000, 1000)));
     println!(
         "in fact ${}",
         price.of(Usage { input: 900, cache_read: 800, cache_write: 0, output: 120 })

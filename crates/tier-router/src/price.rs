@@ -28,7 +28,7 @@ impl Price {
     }
 
     /// The most that so many tokens can cost, however they are cached.
-    pub fn ceiling(&self, input: u64, output: u64) -> Usd {
+    pub fn ceiling(&self, Usage { input, output, .. }: Usage) -> Usd {
         let dearest = self.input.max(self.cache_read).max(self.cache_write);
         Self { input: dearest, ..*self }.of(Usage::new(input, output))
     }

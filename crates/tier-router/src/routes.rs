@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, sync::Arc};
 
-use doorman_core::{Code, Name, Refusal, ServiceTier, Upstream, Usd, ledger::Target};
+use doorman_core::{Code, Name, Refusal, ServiceTier, Upstream, Usage, ledger::Target};
 
 use crate::Price;
 
@@ -26,10 +26,10 @@ pub struct Deployment {
 }
 
 impl Deployment {
-    /// The most that a request with these bounds can cost here.
-    pub fn quote(&self, input: u64, output_cap: Option<u64>, choices: u64) -> Usd {
+    /// The most that a request with these bounds can use here.
+    pub fn worst_case(&self, input: u64, output_cap: Option<u64>, choices: u64) -> Usage {
         let output = output_cap.or(self.max_output_tokens).unwrap_or(UNCAPPED_OUTPUT_TOKENS);
-        self.price.ceiling(input, output.saturating_mul(choices))
+        Usage::new(input, output.saturating_mul(choices))
     }
 }
 

@@ -23,7 +23,7 @@ fn each_token_is_priced_once() {
 
 #[test]
 fn the_ceiling_assumes_the_dearest_kind_of_input() {
-    assert_eq!(price(["2", "10", "0.1", "2.5"]).ceiling(1000, 50).to_string(), "0.003");
+    assert_eq!(price(["2", "10", "0.1", "2.5"]).ceiling(Usage::new(1000, 50)).to_string(), "0.003");
 }
 
 #[test]
@@ -33,6 +33,6 @@ fn a_call_is_rounded_up_once() {
 
 #[test]
 fn absurd_counts_saturate_instead_of_wrapping() {
-    let absurd = price(["99999999999999"; 4]).ceiling(u64::MAX, u64::MAX);
+    let absurd = price(["99999999999999"; 4]).ceiling(Usage::new(u64::MAX, u64::MAX));
     assert_eq!(absurd.picos(), u128::MAX.div_ceil(1_000_000));
 }

@@ -95,7 +95,8 @@ fn a_stalled_caller_is_told_so() {
 #[test]
 fn a_body_that_trickles_for_ever_counts_as_stalled() {
     let door = Door::limited(&Upstream::answering(), "client_timeout = \"500ms\"");
-    let mut socket = door.chat("chat").header("content-length", "1000000").begin();
+    let mut socket =
+        door.chat("chat").body(" ".repeat(900_000)).header("content-length", "1000000").begin();
     let entry = eventually("the refusal", || {
         _ = socket.write_all(b" ");
         door.entries("call").pop()

@@ -1,10 +1,11 @@
 //! Ordinary calls: routing, cost, and what becomes of an upstream's errors.
 
+use std::io::{Read, Write};
 use std::{net::TcpListener, thread};
 
 use serde_json::json;
 
-use crate::rig::{Door, Upstream, assert_has, config};
+use crate::rig::{Door, Response, Upstream, assert_has, config};
 
 #[test]
 fn a_call_is_answered_priced_and_recorded() {
@@ -33,10 +34,10 @@ fn a_call_is_answered_priced_and_recorded() {
         "input_tokens": 100, "output_tokens": 5, "settled_cost_usd": "0.000174", "cost_basis": "reported", "retries": 0,
         "completion_status": "ok", "error_message": null,
     });
-    // 79 bytes × 2 + 50 × 10 millionths
+    // 83 bytes × 2 + 50 × 10 millionths
     assert_has!(door.entries("dispatch")[0], {
         "request_id": reply.id(), "attempt": 1, "deployment": "large", "credential_version": 1,
-        "reserved_usd": "0.000658", "config": door.entries("config")[0]["config"],
+        "reserved_usd": "0.000666", "config": door.entries("config")[0]["config"],
     });
 }
 
@@ -69,7 +70,7 @@ fn an_answer_without_usage_is_priced_by_estimate() {
         Upstream::scripted(|exchange| exchange.reply(200, "", r#"{"choices":[{"text":"abc"}]}"#));
     let door = Door::before(&upstream);
     let reply = door.chat("chat").send().ok();
-    assert_has!(door.call_entry(&reply.id()), {"cost_basis": "estimated", "input_tokens": 15, "output_tokens": 4});
+    assert_has!(door.call_entry(&reply.id()), {"cost_basis": "estimated", "input_tokens": 17, "output_tokens": 4});
 }
 
 #[test]
@@ -160,6 +161,30 @@ fn a_caller_who_leaves_cancels_the_upstream_call() {
 }
 
 #[test]
+fn a_request_that_never_wholly_left_costs_nothing_and_an_early_refusal_is_heard() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let unused = Upstream::answering();
+    let door = Door::with(
+        &config(&unused)
+            .replace(&unused.address.to_string(), &listener.local_addr().unwrap().to_string()),
+    );
+    let large = door.chat("chat").field("padding", json!("x".repeat(20 << 20)));
+    let accept = || {
+        let mut socket = listener.accept().unwrap().0;
+        socket.read_exact(&mut [0; 100]).unwrap();
+        socket
+    };
+    for _ in 0..3 {
+        let caller = large.begin();
+        accept().write_all(b"HTTP/1.1 413 No\r\ncontent-length: 0\r\n\r\n").unwrap();
+        assert!(Response::read(caller).refused(400, "invalid_request").contains("answered 413"));
+    }
+    let (caller, _unread) = (large.begin(), accept());
+    drop(caller);
+    assert!(door.wait_for_entries("call", 4).iter().all(|call| call["settled_cost_usd"] == "0"));
+}
+
+#[test]
 fn the_external_budget_holds_under_concurrency_and_across_a_crash() {
     let upstream = Upstream::scripted(|exchange| exchange.hang());
     let mut door = Door::with(&config(&upstream).replace("\"500\"", "\"1.5\""));
@@ -180,7 +205,7 @@ fn the_external_budget_holds_under_concurrency_and_across_a_crash() {
         costs_a_dollar(&door)
             .send()
             .refused(402, "budget_exhausted")
-            .contains("$1.000166 is spent")
+            .contains("$1.000174 is spent")
     );
     assert_eq!(upstream.chats().len(), 1);
 }

@@ -46,6 +46,8 @@ fn a_bad_file_leaves_the_last_good_one_in_force() {
     assert!(door.log().contains(
         "line 29: there is no deployment `smal` in the configuration; the nearest is `small`"
     ));
+    assert_has!(door.reconfigure(""), {"event": "refused"});
+    door.chat("chat").send().ok();
     // An emergency does not wait for the file to be mended.
     let id = door.entries("admin")[2]["subject"].as_str().unwrap().to_owned();
     door.admin(&format!("key revoke {id}"));

@@ -37,12 +37,16 @@ fn a_credential_that_the_upstream_repeats_reaches_no_caller_and_no_file() {
                 let event = format!("data: {}\n\n", json!({"error": {"message": secret}}));
                 event.as_bytes().chunks(7).try_for_each(|piece| exchange.chunk(piece))
             }
+            "escaped" => {
+                let body = json!({"error": {"message": secret}}).to_string();
+                exchange.reply(500, "", &body.replace('/', "\\/").replace('=', "\\u003d"))
+            }
             "401" => exchange.error(401, &format!("Incorrect API key: {}***", &secret[..12])),
             status => exchange.error(status.parse().unwrap(), &format!("You sent {secret}")),
         }
     }));
     let part = door.secret[3..12].to_owned();
-    for prompt in ["answer", "headers", "400", "401", "403", "500"] {
+    for prompt in ["answer", "headers", "escaped", "400", "401", "403", "500"] {
         let reply = door.chat("outside").saying(prompt).send();
         assert!(!format!("{:?}", *reply).contains(&part), "{:?}", *reply);
         assert_ne!(reply.status(), 401);
@@ -79,10 +83,11 @@ fn a_secret_put_where_a_name_belongs_is_refused_without_being_repeated() {
     for faulty in [
         config.replace("credential = \"provider\"", &format!("credential = \"{pasted}\"")),
         config.replace("credential = \"provider\"", &format!("api_key = \"{pasted}\"")),
-        config.replace("http://", &format!("http://user:{pasted}@")),
+        config.replace("http://", &format!("http://user:{}@", &pasted[..30])),
+        config.replace("[modules.billing]", &format!("[modules.billing]\nexternal = \"{pasted}\"")),
     ] {
         assert_eq!(door.reconfigure(&faulty)["event"], "refused");
-        assert!(!door.admin_fails("check", "").contains(&pasted));
+        assert!(!door.admin_fails("check", "").contains(&pasted[..30]));
     }
     door.reconfigure(&config);
     assert!(!door.holds(&pasted));

@@ -26,7 +26,7 @@ fn a_module_comes_from_the_key_and_never_from_a_claim() {
         .clone()
         .header("x-module-id", "support")
         .field("metadata", json!({"tenant_id": "billing"}));
-    two_claims.send().refused(400, "invalid_request");
+    two_claims.send().refused(403, "module_not_allowed");
     call.header("x-module-id", "support")
         .header("X-Module-Id", "billing")
         .send()

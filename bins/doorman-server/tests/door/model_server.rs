@@ -13,9 +13,22 @@ fn supervising(config: &str, start: Value) -> String {
     config.replacen("api = \"llama-cpp\"", &format!("api = \"llama-cpp\"\n{lifecycle}"), 1)
 }
 
-/// A process that starts another and notes its id. The upstream answers in its place.
-fn stand_in() -> Value {
-    json!(["sh", "-c", "env > env.txt; sleep 600 & echo $! >> pids.txt; wait"])
+/// A home whose model server is a process that starts another and notes its id. An upstream answers
+/// in its place, and is healthy while that one lives. Gives the configuration too.
+fn with_stand_in() -> (Home, String) {
+    let home = Home::with("");
+    let noted = home.data("pids.txt");
+    let upstream = Upstream::scripted(move |exchange| {
+        let last = fs::read_to_string(&noted)?
+            .lines()
+            .last()
+            .and_then(|pid| Pid::from_raw(pid.parse().ok()?));
+        if last.is_some_and(is_alive) { exchange.answer() } else { exchange.reset() }
+    });
+    let start = json!(["sh", "-c", "env > env.txt; sleep 600 & echo $! >> pids.txt; wait"]);
+    let config = supervising(&config(&upstream), start);
+    home.configure(&config);
+    (home, config)
 }
 
 fn nth_process(door: &Door, index: usize) -> Pid {
@@ -34,8 +47,8 @@ fn wait_until_gone(pid: Pid) {
 
 #[test]
 fn a_model_server_is_restarted_survives_a_reload_and_never_outlives_doorman() {
-    let config = supervising(&config(&Upstream::answering()), stand_in());
-    let mut door = Door::with(&config);
+    let (home, config) = with_stand_in();
+    let mut door = Door::open(home);
     door.chat("chat").send().ok();
     kill_process(nth_process(&door, 0), Signal::KILL).unwrap();
     let second = nth_process(&door, 1);
@@ -57,7 +70,7 @@ fn a_model_server_is_restarted_survives_a_reload_and_never_outlives_doorman() {
 
 #[test]
 fn a_model_server_inherits_no_secret() {
-    let mut home = Home::with(&supervising(&config(&Upstream::answering()), stand_in()));
+    let (mut home, _) = with_stand_in();
     let master_key = home.path(".config/doorman/master.key").display().to_string();
     home.env = vec![("OPENAI_API_KEY", "private".into()), ("DOORMAN_MASTER_KEY_FILE", master_key)];
     let door = Door::open(home);
@@ -81,7 +94,7 @@ fn a_model_server_inherits_no_secret() {
 fn a_model_server_that_cannot_start_is_reported_and_passed_over() {
     let loading =
         Upstream::scripted(|exchange| match exchange.request.first_line.contains("/health") {
-            true => exchange.error(503, "loading"),
+            true => exchange.reset(),
             false => exchange.answer(),
         });
     let config = config(&loading).replace("[\"large\", \"small\"]", "[\"small\", \"large\"]");
@@ -98,6 +111,19 @@ fn a_model_server_that_cannot_start_is_reported_and_passed_over() {
 
     door.configure(&supervising(&config, json!(["no-such-program"])));
     assert!(door.admin_fails("check", "").contains("there is no program no-such-program"));
+}
+
+#[test]
+fn another_server_on_the_port_is_not_taken_for_the_model_server() {
+    let stranger = Upstream::answering();
+    let door = Door::with(&supervising(&config(&stranger), json!(["sleep", "600"])));
+    assert!(
+        door.chat("chat")
+            .send()
+            .refused(503, "tier_capacity_unavailable")
+            .contains("another server")
+    );
+    assert!(stranger.chats().is_empty());
 }
 
 fn tool(variable: &str) -> String {

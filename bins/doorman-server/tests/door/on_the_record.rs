@@ -155,3 +155,13 @@ fn a_second_server_on_the_same_home_is_refused() {
     assert!(String::from_utf8_lossy(&second.stderr).contains("another Doorman gateway"));
     door.chat("chat").send().ok();
 }
+
+#[test]
+fn an_idle_server_notices_that_its_file_was_moved_away() {
+    let upstream = Upstream::answering();
+    let door = Door::before(&upstream);
+    fs::rename(door.ledger_files().pop().unwrap(), door.path("rotated")).unwrap();
+    eventually("it notice", || (door.request("GET /readyz").send().status() == 503).then_some(()));
+    door.chat("chat").send().refused(503, "ledger_unavailable");
+    assert_eq!(upstream.connections(), 0);
+}

@@ -6,7 +6,7 @@ use std::{fs, io, net::TcpStream, thread, time::Duration};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{Door, Exchange, Upstream, assert_has, eventually};
+use crate::rig::{Door, Exchange, Response, Upstream, assert_has, eventually};
 
 fn data(events: &[String]) -> impl Iterator<Item = Value> {
     events.iter().filter_map(|event| serde_json::from_str(event.strip_prefix("data: ")?).ok())
@@ -100,6 +100,23 @@ fn a_stream_that_is_cut_ends_in_an_error_and_pays_for_what_came() {
 }
 
 #[test]
+fn after_the_finish_reason_a_cut_is_harmless_and_an_error_is_passed_on() {
+    let door = Door::before(&Upstream::scripted(|exchange| {
+        exchange.open_stream().and(exchange.deltas(&["word ".repeat(1000).as_str()]))?;
+        exchange.event(json!({"choices": [{"delta": {}, "finish_reason": "length"}]}))?;
+        if exchange.prompt() == "error" {
+            exchange.event(json!({"error": {"message": "late"}}))?;
+        }
+        exchange.chunk(b"")
+    }));
+    let call = door.chat("outside").streamed().field("max_tokens", json!(3));
+    let mut cut = call.send().ok();
+    assert_eq!(cut.events().pop().unwrap(), "data: [DONE]");
+    assert_has!(door.call_entry(&cut.id()), {"completion_status": "ok", "cost_basis": "estimated", "output_tokens": 3});
+    assert!(call.saying("error").send().ok().events().pop().unwrap().contains("late"));
+}
+
+#[test]
 fn a_stream_that_fails_before_its_first_content_falls_back_unseen() {
     let door = Door::before(&Upstream::scripted(|exchange| match exchange.request.json()["model"]
         .as_str()
@@ -128,8 +145,8 @@ fn a_caller_who_leaves_midstream_is_charged_an_estimate() {
     drop(reply);
 
     upstream.wait_until_hung_up();
-    // 20 × 2 + 3 × 10 millionths
-    assert_has!(door.call_entry(&id), {"completion_status": "client_aborted", "cost_basis": "estimated", "settled_cost_usd": "0.00007"});
+    // 31 × 2 + 3 × 10 millionths
+    assert_has!(door.call_entry(&id), {"completion_status": "client_aborted", "cost_basis": "estimated", "settled_cost_usd": "0.000092"});
 }
 
 #[test]
@@ -190,7 +207,7 @@ fn a_shutdown_lets_streams_finish_and_cuts_those_that_outlast_the_grace() {
     });
     let mut door = Door::limited(&upstream, "shutdown_grace = \"3s\"");
     let _idle = TcpStream::connect(door.address).unwrap();
-    let _unstreamed = door.chat("chat").saying("unstreamed").begin();
+    let unstreamed = door.chat("chat").saying("unstreamed").begin();
     let mut endless = door.chat("chat").saying("endless").streamed().send().ok();
     let mut finishing = door.chat("chat").streamed().send().ok();
     upstream.wait_for_chats(3);
@@ -200,6 +217,7 @@ fn a_shutdown_lets_streams_finish_and_cuts_those_that_outlast_the_grace() {
     stopping.wait();
     assert_eq!(text(&finishing.events()), "onetwo");
     assert_ends_in_error(&endless.events(), "overloaded");
+    Response::read(unstreamed).refused(503, "overloaded");
     assert!(door.wait());
 
     let endings: Vec<_> =

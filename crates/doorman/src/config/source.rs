@@ -44,7 +44,11 @@ impl<'a> Source<'a> {
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         toml::from_str(self.text).map_err(|error| {
             let at = error.span().map_or(0, |span| span.start);
-            fault(self.path, &self.text.as_bytes()[..at], with_suggestion(error.message()))
+            fault(
+                self.path,
+                &self.text.as_bytes()[..at],
+                with_suggestion(&without_value(error.message())),
+            )
         })
     }
 
@@ -90,4 +94,15 @@ fn with_suggestion(message: &str) -> String {
         Some(known) => format!("{message}; the nearest is `{known}`"),
         None => message,
     }
+}
+
+/// Serde quotes a string that stands where something else belongs, and it may be a secret.
+fn without_value(message: &str) -> String {
+    let quoted = message
+        .split_once("string \"")
+        .and_then(|(before, rest)| Some((before, rest.rsplit_once("\", expected")?.1)));
+    quoted.map_or_else(
+        || message.to_owned(),
+        |(before, after)| format!("{before}a string, expected{after}"),
+    )
 }

@@ -1,6 +1,6 @@
 //! Keeps the configuration file in force, on the record.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use doorman_core::ledger::{ConfigEvent, ConfigLoad, Durability, Entry, Ledger};
 use doorman_gateway::{Gateway, Setup};
@@ -50,14 +50,14 @@ impl Reloader {
                 },
                 () = asked.notified() => true,
             };
-            // Editors remove a file for a moment while they save it.
-            let Ok(bytes) = tokio::fs::read(&self.home.config_file).await else { continue };
-            let hash = config::hash(&bytes);
-            // Half a file can be valid, so a change must stay the same for two looks.
+            let bytes = tokio::fs::read(&self.home.config_file).await;
+            let hash = config::hash(bytes.as_deref().unwrap_or_default());
+            // A file that is being saved may be missing, or half there and valid, so a change must
+            // stay the same for two looks.
             let is_settled = std::mem::replace(&mut last_seen, hash.clone()) == hash;
             if was_asked || (is_settled && hash != self.last_tried) {
                 self.last_tried = hash;
-                match self.reload(&bytes).await {
+                match self.reload(bytes).await {
                     Ok(setup) => gateway.replace_setup(setup),
                     Err(error) => self.refuse(&error),
                 }
@@ -65,8 +65,12 @@ impl Reloader {
         }
     }
 
-    async fn reload(&mut self, bytes: &[u8]) -> Result<Setup, Error> {
-        let config = Config::parse(&self.home.config_file, bytes)?;
+    async fn reload(&mut self, bytes: io::Result<Vec<u8>>) -> Result<Setup, Error> {
+        let path = &self.home.config_file;
+        let config = Config::parse(path, &bytes.map_err(|error| Error::Io(path.clone(), error))?)?;
+        if config.sections.0.is_empty() {
+            return Err(Error::Io(path.clone(), io::Error::other("the file is empty")));
+        }
         let setup = self.adopt(config, ConfigEvent::Reload).await?;
         tracing::info!("the configuration was reloaded");
         Ok(setup)
@@ -95,6 +99,7 @@ impl Reloader {
         // The log has the details, which can quote the file.
         let error_message = Some(match error {
             Error::Config(fault) => format!("The file has a fault on line {}.", fault.line),
+            Error::Io(..) => "The file is empty or cannot be read.".into(),
             _ => "An upstream's certificates or proxy cannot be used.".into(),
         });
         self.ledger.append(Entry::Config(ConfigLoad {

@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use doorman_core::{Api, Code, Refusal, ServiceTier, Usage};
+use doorman_core::{Api, Code, Refusal, ServiceTier};
 use serde::Deserialize;
 
 use crate::json::{self, Edit, JsonError, Object, Spelling};
@@ -21,6 +21,9 @@ const GOVERNED: [&str; 10] = [
 const INTENT: [&str; 5] =
     ["tenant_id", "workflow", "requested_gateway_tier", "record_ids", "end_user_id"];
 
+/// Room for the most ids that are allowed, each fully escaped. More is refused before it is copied.
+const MAX_INTENT_BYTES: usize = 64 << 10;
+
 /// A caller's chat request, read in place.
 pub struct Request<'a> {
     /// The alias asked for.
@@ -37,7 +40,6 @@ pub struct Request<'a> {
     pub switched_tier: Option<ServiceTier>,
     /// The intent stated in `metadata`.
     pub metadata: Metadata,
-    size: usize,
     body: Object<'a>,
     stream_options: Option<Object<'a>>,
     /// What is left of `metadata` without the intent, if it held any.
@@ -89,24 +91,13 @@ impl<'a> Request<'a> {
             // Servers differ on which of the two wins, so the larger one is the bound.
             max_output_tokens: count(&body, "max_tokens")?
                 .max(count(&body, "max_completion_tokens")?),
-            choices: count(&body, "n")?.unwrap_or(1).max(1),
+            choices: count(&body, "n")?.unwrap_or(1),
             switched_tier: switched_tier(&body)?,
             metadata,
-            size: json.len(),
             body,
             stream_options,
             other_metadata,
         })
-    }
-
-    /// No tokenizer makes more tokens of a text than it has bytes.
-    pub fn most_input_tokens(&self) -> u64 {
-        self.size as u64
-    }
-
-    /// A guess at the input tokens, for when the upstream reports none.
-    pub fn estimated_input_tokens(&self) -> u64 {
-        Usage::estimate_tokens(self.size)
     }
 
     /// The body to send to `model` at a server that speaks `api`. `output_cap` is added if the
@@ -124,9 +115,22 @@ impl<'a> Request<'a> {
             Some(rest) => Edit::Set(rest),
         };
         let mut digits = itoa::Buffer::new();
-        let cap = output_cap.filter(|_| self.max_output_tokens.is_none());
-        let cap = cap.map_or(Edit::Keep, |cap| Edit::Set(digits.format(cap).as_bytes()));
-        let cap_name = if api == Api::Openai { "max_completion_tokens" } else { "max_tokens" };
+        let added_cap = output_cap.filter(|_| self.max_output_tokens.is_none());
+        let added_cap = added_cap.map(|cap| digits.format(cap).as_bytes());
+        let is_capped = self.max_output_tokens.or(output_cap).is_some();
+        let usual_cap_name =
+            if api == Api::Openai { "max_completion_tokens" } else { "max_tokens" };
+        let cap = |name| match added_cap {
+            Some(cap) if name == usual_cap_name => (name, Edit::Set(cap)),
+            // Beside a cap, a field that says "no limit" might be the one obeyed.
+            _ if is_capped
+                && self.body.get(name).is_some()
+                && count(&self.body, name) == Ok(None) =>
+            {
+                (name, Edit::Remove)
+            }
+            _ => (name, Edit::Keep),
+        };
         // The tier is Doorman's to choose, and `auto` can mean a premium one.
         let has_tier = self.body.get("service_tier").is_some();
         self.body.edited(&[
@@ -135,7 +139,8 @@ impl<'a> Request<'a> {
             ("metadata", metadata),
             ("service_tier", if has_tier { Edit::Set(br#""default""#) } else { Edit::Keep }),
             ("speed", Edit::Remove),
-            (cap_name, cap),
+            cap("max_tokens"),
+            cap("max_completion_tokens"),
         ])
     }
 }
@@ -167,10 +172,10 @@ fn field<'a, T: Deserialize<'a>>(
     value.map_err(|_| invalid(format!("`{name}` must be {expected}.")))
 }
 
-/// A negative count is llama.cpp's way to set no limit.
+/// Some servers take zero or less to mean no limit.
 fn count(object: &Object<'_>, name: &str) -> Result<Option<u64>, Refusal> {
     let number: Option<f64> = field(object, name, "a number")?;
-    Ok(number.filter(|number| *number >= 0.0).map(|number| number.ceil() as u64))
+    Ok(number.filter(|number| *number > 0.0).map(|number| number.ceil() as u64))
 }
 
 fn switched_tier(body: &Object<'_>) -> Result<Option<ServiceTier>, Refusal> {
@@ -202,6 +207,14 @@ fn split_metadata(json: &[u8]) -> Result<(Metadata, Option<Vec<u8>>), Refusal> {
     }
 
     let object = scan(json, "`metadata`", &INTENT, Spelling::Exact)?;
+    if INTENT
+        .iter()
+        .any(|name| object.get(name).is_some_and(|value| value.len() > MAX_INTENT_BYTES))
+    {
+        return Err(invalid(
+            "An id in `metadata` can be at most 128 bytes long, and a call can name 64.".into(),
+        ));
+    }
     let text = |name| field::<String>(&object, name, "a string");
     let record_ids = field(&object, "record_ids", "a string or an array of strings")?;
     let metadata = Metadata {

@@ -63,9 +63,13 @@ impl Stream {
         self.progress.done
     }
 
-    /// Whether the answer would be whole if nothing more came.
-    pub fn is_whole(&self) -> bool {
-        self.progress.done || self.progress.finished >= self.progress.choices
+    /// Takes the end of the upstream's bytes. If every choice has finished, only usage or the
+    /// closing event was lost, and the stream is closed properly.
+    pub fn end(&mut self, out: &mut BytesMut) -> Result<(), StreamFault> {
+        if self.progress.finished < self.progress.choices {
+            return Err(StreamFault::Unfinished);
+        }
+        self.progress.relay(&sse::event(b"[DONE]"), out)
     }
 
     /// The upstream's final token counts.

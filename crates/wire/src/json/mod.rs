@@ -31,7 +31,15 @@ pub enum JsonError {
 
 impl From<JiterError> for JsonError {
     fn from(error: JiterError) -> Self {
-        Self::Malformed(format!("{} at byte {}", error.error_type, error.index))
+        use jiter::JiterErrorType::JsonError as Grammar;
+        use jiter::JsonErrorType::{LoneLeadingSurrogateInHexEscape, UnexpectedEndOfHexEscape};
+        let cause = match error.error_type {
+            Grammar(LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape) => {
+                "half of a surrogate pair, as when a string is cut inside an emoji,".into()
+            }
+            other => other.to_string(),
+        };
+        Self::Malformed(format!("{cause} at byte {}", error.index))
     }
 }
 

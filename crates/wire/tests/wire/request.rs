@@ -1,5 +1,5 @@
 use doorman_core::{Api, Code, ServiceTier, Usage};
-use doorman_wire::chat::{Reply, Request};
+use doorman_wire::chat::{InputTokens, Reply, Request};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -51,6 +51,37 @@ fn a_deployments_cap_is_sent_only_when_the_caller_set_none() {
         capped(r#"{"model":"a","messages":[],"max_tokens":70}"#, Api::Openai),
         (Some(70), None)
     );
+}
+
+#[test]
+fn no_limit_is_never_sent_beside_a_cap_that_was_counted_on() {
+    let read = |caps: &str| {
+        let body = format!(r#"{{"model":"a","messages":[],{caps}}}"#);
+        let request = Request::read(body.as_bytes()).expect("a valid request");
+        let sent =
+            String::from_utf8_lossy(&request.for_upstream(Api::Openai, "a", Some(9))).into_owned();
+        (request.max_output_tokens, sent[27..].to_owned())
+    };
+    assert_eq!(read(r#""max_tokens":0"#), (None, r#""max_completion_tokens":9}"#.into()));
+    assert_eq!(
+        read(r#""max_tokens":-1,"max_completion_tokens":1"#),
+        (Some(1), r#""max_completion_tokens":1}"#.into())
+    );
+}
+
+#[test]
+fn an_image_is_not_counted_by_its_size() {
+    let tokens = |url: String| InputTokens::of(json!({ "url": url }).to_string().as_bytes());
+    let image = tokens(format!("data:image/png;base64,{}", "A".repeat(8_000_000)));
+    assert_eq!(image, InputTokens { most: 50_010, likely: 1_503 });
+    assert_eq!(tokens(format!("data:image/png;base64,{}", "word ".repeat(100_000))).most, 500_032);
+}
+
+#[test]
+fn oversized_intent_and_half_an_emoji_are_refused_by_name() {
+    let ids = json!({"model": "a", "messages": [], "metadata": {"record_ids": vec!["a"; 20_000]}});
+    assert!(complaint(ids.to_string().as_bytes()).contains("can name 64"));
+    assert!(complaint(br#"{"model":"a","messages":["\ud83d"]}"#).contains("inside an emoji"));
 }
 
 #[test]

@@ -65,9 +65,10 @@ fn usage_beside_a_choice_is_hidden_without_losing_the_choice() {
 fn an_answer_is_whole_only_when_every_choice_has_finished() {
     let mut stream = stream(r#","n":2"#);
     relay(&mut stream, &[TEXT, FINISH]).unwrap();
-    assert!(!stream.is_whole());
+    let mut out = BytesMut::new();
+    assert_eq!(stream.end(&mut out), Err(StreamFault::Unfinished));
     relay(&mut stream, &[FINISH]).unwrap();
-    assert!(stream.is_whole());
+    assert_eq!((stream.end(&mut out), &*out), (Ok(()), DONE.as_bytes()));
 }
 
 #[test]

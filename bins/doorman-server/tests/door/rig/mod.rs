@@ -29,7 +29,7 @@ pub(crate) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> 
 }
 
 pub(crate) fn fake_secret() -> String {
-    format!("sk-{}", uuid::Uuid::new_v4().simple())
+    format!("sk-{}/{}=", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple())
 }
 
 /// The aliases `chat` (local), `outside` (external) and `either`, all at `upstream`.
