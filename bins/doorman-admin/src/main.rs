@@ -3,6 +3,7 @@
 mod audit;
 mod keys;
 mod rotate;
+mod scan;
 mod setup;
 
 use std::{io, path::PathBuf, process::ExitCode};
@@ -32,6 +33,8 @@ enum Command {
     Key(keys::Command),
     /// Store the first or next secret of a provider credential, from standard input or a prompt
     RotateKey(rotate::RotateKey),
+    /// Show what would be hidden from an external model
+    Scan(scan::Scan),
     /// Work with the ledger
     #[command(subcommand)]
     Audit(audit::Command),
@@ -55,13 +58,17 @@ async fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let home = Home::locate(arguments.config)?;
+    let is_named = arguments.config.is_some();
+    let home = Home::locate(arguments.config);
     match arguments.command {
-        Command::Init(init) => init.run(home, actor()).await,
-        Command::Check => setup::check(&home).await,
-        Command::Key(command) => command.run(&Admin::open(home, actor()).await?).await,
-        Command::RotateKey(rotate) => rotate.run(&Admin::open(home, actor()).await?).await,
-        Command::Audit(command) => command.run(&home),
+        Command::Init(init) => init.run(home?, actor()).await,
+        Command::Check => setup::check(&home?).await,
+        Command::Key(command) => command.run(&Admin::open(home?, actor()).await?).await,
+        Command::RotateKey(rotate) => rotate.run(&Admin::open(home?, actor()).await?).await,
+        Command::Scan(scan) => {
+            scan.run(home.ok().filter(|home| is_named || home.config_file.exists()))
+        }
+        Command::Audit(command) => command.run(&home?),
     }
 }
 

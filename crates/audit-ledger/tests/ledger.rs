@@ -104,6 +104,7 @@ fn dispatch(id: RequestId, compute_tier: ComputeTier, spent: &str, reserved: &st
         spent_usd: usd(spent),
         credential_version: None,
         sanitized_outbound: false,
+        tally: Default::default(),
         config: "c".into(),
     }
 }

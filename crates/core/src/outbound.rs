@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use bytes::Bytes;
 
 use crate::ledger::{Dispatch, Durability, Entry, Ledger, LedgerDown};
-use crate::{ComputeTier, Credential, Reach, Upstream};
+use crate::{
+    ComputeTier, Credential, Leeway, ModuleId, Originals, Refusal, Sanitizer, Scrub, Tally,
+    Upstream,
+};
 
 /// A caller's content, addressed to one upstream.
 pub struct Outbound {
@@ -37,16 +40,47 @@ impl Departure {
 /// Content that is fit to go where it is addressed.
 pub struct Scrubbed<T>(T);
 
-/// Content was addressed to an upstream that may not see it as it is.
-#[derive(Debug, thiserror::Error)]
-#[error("content for this upstream must be scrubbed")]
-pub struct NeedsScrubbing;
+/// What scrubbing a request left behind.
+pub struct Scrubbing {
+    /// For restoring the answer, if anything was replaced.
+    pub originals: Option<Arc<dyn Originals>>,
+    /// For the ledger.
+    pub tally: Tally,
+}
 
 impl Scrubbed<Outbound> {
-    /// Passes content that stays on the company's own hosts.
-    pub fn staying_inside(request: Outbound) -> Result<Self, NeedsScrubbing> {
-        let stays = request.upstream.farthest_reach() <= Reach::Private;
-        stays.then_some(Self(request)).ok_or(NeedsScrubbing)
+    /// Takes `request` through `sanitizer`, unless its upstream may see text as it is.
+    pub fn by(
+        sanitizer: &dyn Sanitizer,
+        mut request: Outbound,
+        module: &ModuleId,
+        leeway: &Leeway,
+    ) -> Result<(Self, Option<Scrubbing>), Refusal> {
+        if !request.upstream.is_scrubbed() {
+            return Ok((Self(request), None));
+        }
+        let Scrub { body, originals, tally } = sanitizer.scrub(&request.body, module, leeway)?;
+        request.body = body.map_or(request.body, Bytes::from);
+        Ok((Self(request), Some(Scrubbing { originals, tally })))
+    }
+
+    /// What will be sent.
+    pub fn body(&self) -> &[u8] {
+        &self.0.body
+    }
+
+    /// Keeps `guard` alive for as long as the body is in memory.
+    pub fn guarded_by(mut self, guard: impl Send + 'static) -> Self {
+        struct Guarded<G>(Bytes, G);
+
+        impl<G> AsRef<[u8]> for Guarded<G> {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+
+        self.0.body = Bytes::from_owner(Guarded(self.0.body, guard));
+        self
     }
 }
 
@@ -62,7 +96,7 @@ impl Recorded<Scrubbed<Outbound>> {
     ) -> Result<Self, LedgerDown> {
         let durability = match request.0.upstream.compute {
             ComputeTier::Local => Durability::Written,
-            ComputeTier::External => Durability::Synced,
+            ComputeTier::Burst | ComputeTier::External => Durability::Synced,
         };
         ledger.append(Entry::Dispatch(dispatch));
         ledger.commit(durability).await?;

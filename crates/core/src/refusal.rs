@@ -37,6 +37,7 @@ codes! {
     WorkflowNotAllowed "workflow_not_allowed" 403,
     TierNotAllowed "tier_not_allowed" 403,
     ExternalNotAllowed "external_not_allowed" 403,
+    UnscannableContent "unscannable_content" 403,
     ModelNotFound "model_not_found" 404,
     NotFound "not_found" 404,
     MethodNotAllowed "method_not_allowed" 405,

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 pub enum ComputeTier {
     /// Tier A: a model on the company's own host.
     Local,
+    /// Tier B: a GPU machine that the company rents.
+    Burst,
     /// Tier C: a provider's API.
     External,
 }
@@ -15,6 +17,7 @@ impl ComputeTier {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Local => "local",
+            Self::Burst => "burst",
             Self::External => "external",
         }
     }

@@ -20,6 +20,8 @@ pub struct Upstream {
     pub credential: Option<Name>,
     /// Certificates to trust beside the system's.
     pub ca_file: Option<PathBuf>,
+    /// Whether the operator asks for scrubbing, or waives it for a burst machine.
+    pub scrub: Option<bool>,
     /// The longest silence to wait through, before or during an answer.
     pub timeout: Duration,
 }
@@ -45,9 +47,17 @@ impl Upstream {
     /// The farthest that the host may be. A name is held to this each time it is resolved.
     pub fn farthest_reach(&self) -> Reach {
         match self.compute {
-            ComputeTier::Local => Reach::Private,
+            _ if self.reach() == Some(Reach::Loopback) => Reach::Loopback,
+            ComputeTier::Burst | ComputeTier::External if self.is_https() => Reach::Public,
+            ComputeTier::Local | ComputeTier::Burst => Reach::Private,
             ComputeTier::External => Reach::Loopback,
         }
+    }
+
+    /// Whether text goes through the sanitizer on its way here. A name that may be public counts as that.
+    pub fn is_scrubbed(&self) -> bool {
+        let is_outside = || self.reach().unwrap_or(self.farthest_reach()) == Reach::Public;
+        self.compute == ComputeTier::External || self.scrub.unwrap_or_else(is_outside)
     }
 }
 

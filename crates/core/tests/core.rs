@@ -1,6 +1,6 @@
 //! Money, names and addresses.
 
-use doorman_core::{ModuleId, Reach, Usd};
+use doorman_core::{Api, ComputeTier, ModuleId, Reach, Upstream, Usd};
 use proptest::prelude::*;
 
 proptest! {
@@ -52,4 +52,30 @@ fn only_loopback_and_private_ranges_count_as_inside() {
     assert_eq!(["127.0.0.9", "::1", "::ffff:127.0.0.1"].map(reach), [Reach::Loopback; 3]);
     assert_eq!(["10.1.2.3", "100.64.0.1", "fd12::1"].map(reach), [Reach::Private; 3]);
     assert_eq!(["192.0.2.1", "169.254.1.1", "100.128.0.1"].map(reach), [Reach::Public; 3]);
+}
+
+#[test]
+fn whatever_may_be_outside_is_scrubbed_unless_it_is_a_trusted_burst_machine() {
+    for (compute, url, scrub, expected) in [
+        (ComputeTier::External, "http://127.0.0.1", Some(false), true),
+        (ComputeTier::Burst, "https://gpu.example.com", None, true),
+        (ComputeTier::Burst, "https://192.0.2.1", None, true),
+        (ComputeTier::Burst, "https://gpu.example.com", Some(false), false),
+        (ComputeTier::Burst, "https://10.0.0.1", None, false),
+        // These two are held to private addresses when they are resolved.
+        (ComputeTier::Burst, "http://gpu.internal", None, false),
+        (ComputeTier::Local, "https://gpu.internal", None, false),
+    ] {
+        let upstream = Upstream {
+            name: "u".into(),
+            compute,
+            api: Api::Vllm,
+            url: url.parse().unwrap(),
+            credential: None,
+            ca_file: None,
+            scrub,
+            timeout: std::time::Duration::MAX,
+        };
+        assert_eq!(upstream.is_scrubbed(), expected, "{compute:?} {url}");
+    }
 }

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io, sync::Arc};
 
 use doorman_core::Store;
-use doorman_key_vault::{MasterKey, Vault};
+use doorman_key_vault::{DataKey, MasterKey, Vault};
 use doorman_store::SqliteStore;
 
 use crate::{Error, config};
@@ -64,11 +64,16 @@ impl Home {
         Ok(Arc::new(SqliteStore::open(&path).await?))
     }
 
+    pub(crate) async fn data_key(&self, store: &dyn Store, name: &str) -> Result<DataKey, Error> {
+        let unfinished = || {
+            Error::Refused(format!("the store has no key for {name} yet; run `doorman-admin init`"))
+        };
+        let wrapped = store.data_key(name).await?.ok_or_else(unfinished)?;
+        Ok(DataKey::unlock(&MasterKey::load(&self.master_key_file)?, name, &wrapped)?)
+    }
+
     pub(crate) async fn unlock_vault(&self, store: &dyn Store) -> Result<Vault, Error> {
-        let unfinished =
-            || Error::Refused("the store has no vault yet; run `doorman-admin init`".into());
-        let wrapped = store.data_key(Vault::DATA_KEY).await?.ok_or_else(unfinished)?;
-        Ok(Vault::unlock(&MasterKey::load(&self.master_key_file)?, &wrapped)?)
+        self.data_key(store, DataKey::CREDENTIALS).await.map(Vault::new)
     }
 }
 

@@ -99,6 +99,17 @@ impl Credentials for Witness {
     }
 }
 
+impl Sanitizer for Witness {
+    fn scrub(&self, _: &[u8], _: &ModuleId, _: &Leeway) -> Result<Scrub, Refusal> {
+        self.note("scrub");
+        Ok(Scrub::default())
+    }
+
+    fn conceal(&self, _: &str) -> Option<String> {
+        None
+    }
+}
+
 impl Compute for Witness {
     fn supervise(&self, _: Name, _: Lifecycle, _: Arc<dyn Link>) -> Arc<dyn Machine> {
         Arc::new(self.clone())
@@ -133,7 +144,13 @@ async fn start(folder: &TempDir, witness: &Witness) -> (Doorman, String) {
 
     let port = Arc::new(witness.clone());
     let builder = Doorman::builder(home).unwrap().ledger(port.clone()).egress(port.clone());
-    let doorman = builder.compute(port.clone()).credentials(port).start().await.unwrap();
+    let doorman = builder
+        .sanitizer(port.clone())
+        .compute(port.clone())
+        .credentials(port)
+        .start()
+        .await
+        .unwrap();
     witness.take();
     (doorman, key)
 }
@@ -147,7 +164,7 @@ async fn an_embedded_call_is_recorded_before_it_is_sent_and_synced_if_external()
     assert_eq!(witness.take(), ["ready", "dispatch None", "Written", "send", "call Ok"]);
     let reply =
         doorman.chat(&key, Intent::default(), r#"{"model":"far","messages":[]}"#).await.unwrap();
-    assert_eq!(witness.take(), ["dispatch Some(7)", "Synced", "send", "call Ok"]);
+    assert_eq!(witness.take(), ["scrub", "dispatch Some(7)", "Synced", "send", "call Ok"]);
     assert_eq!(reply.receipt.cost.unwrap().to_string(), "0.000003");
 
     doorman.shutdown().await.unwrap();

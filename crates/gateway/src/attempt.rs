@@ -1,20 +1,22 @@
-//! One candidate's turn: reserve, record, send.
+//! One candidate's turn: scrub, reserve, record, send.
 
 use std::sync::Arc;
 
 use doorman_core::{
-    Answer, AnswerBody, Code, ComputeTier, Credential, Link, Month, Name, Outbound, Recorded,
-    Refusal, Scrubbed, Upstream,
+    Answer, AnswerBody, Code, ComputeTier, Credential, Departure, Link, Month, Name, Outbound,
+    Recorded, Refusal, Scrubbed, Upstream,
 };
 use doorman_moduleid_policy::Permit;
 use doorman_tier_router::Candidate;
-use doorman_wire::chat::{InputTokens, Request};
+use doorman_wire::chat::{InputTokens, Request, Restoring};
 
 use crate::fault::{Fault, blame, ledger_down};
-use crate::{Setup, desk::Desk, meter::Meter, tab::Tab};
+use crate::{Setup, airlock, desk::Desk, meter::Meter, tab::Tab};
 
 /// A request that is on the record and ready to go.
 pub(crate) struct Cleared {
+    /// For its answer, if anything in it was replaced.
+    pub(crate) restoring: Option<Restoring>,
     request: Recorded<Scrubbed<Outbound>>,
     link: Arc<dyn Link>,
     upstream: Name,
@@ -46,15 +48,20 @@ pub(crate) async fn clear(
 
     let body =
         request.for_upstream(upstream.api, deployment.model.as_str(), deployment.max_output_tokens);
-    let input = InputTokens::of(&body);
-    let worst_case = deployment.worst_case(input.most, request.max_output_tokens, request.choices);
-    let mut meter = Meter::new(candidate, worst_case, input.likely);
-    let (body, departure) = (desk.memory.hold(body)?, meter.departure.clone());
-    let outbound = Outbound { upstream: upstream.clone(), credential, body, departure };
-    let outbound = Scrubbed::staying_inside(outbound).map_err(|_| {
-        blame(&upstream.name, Code::ExternalNotAllowed, "may not see unscrubbed text")
-    })?;
+    let departure = Departure::default();
+    let outbound = Outbound {
+        upstream: upstream.clone(),
+        credential,
+        body: body.into(),
+        departure: departure.clone(),
+    };
+    let (outbound, scrubbing) = airlock::pass(&setup.sanitizer, permit, outbound).await?;
+    let lease = desk.memory.lease(outbound.body().len())?;
+    let (originals, tally) = scrubbing.map(|done| (done.originals, done.tally)).unzip();
 
+    let input = InputTokens::of(outbound.body());
+    let worst_case = deployment.worst_case(input.most, request.max_output_tokens, request.choices);
+    let mut meter = Meter::new(candidate, worst_case, input.likely, departure, tally);
     if is_external {
         let month = Month::of(desk.clock.now());
         meter.hold(desk.external_spend.reserve(meter.reserved, setup.external_budget, month)?);
@@ -65,10 +72,12 @@ pub(crate) async fn clear(
     }
     let mut dispatch = tab.begin(meter, setup.config.clone());
     dispatch.credential_version = credential_version;
-    let recorded =
-        Recorded::in_ledger(&*desk.ledger, dispatch, outbound).await.map_err(|_| ledger_down())?;
+    let recorded = Recorded::in_ledger(&*desk.ledger, dispatch, outbound.guarded_by(lease))
+        .await
+        .map_err(|_| ledger_down())?;
 
     Ok(Cleared {
+        restoring: originals.flatten().map(|originals| Restoring::new(request, originals)),
         request: recorded,
         link: endpoint.link.clone(),
         upstream: upstream.name.clone(),

@@ -38,7 +38,7 @@ enum Gathered {
     Several(Vec<u8>),
 }
 
-struct Lease {
+pub(crate) struct Lease {
     free: Arc<AtomicUsize>,
     bytes: usize,
 }
@@ -92,10 +92,16 @@ impl Memory {
     }
 
     /// Charges the budget for a body that Doorman made.
-    pub(crate) fn hold(&self, bytes: Vec<u8>) -> Result<Bytes, Refusal> {
+    pub(crate) fn lease(&self, bytes: usize) -> Result<Lease, Refusal> {
         let mut lease = Lease { free: self.free.clone(), bytes: 0 };
-        lease.grow(bytes.len()).ok_or_else(no_memory)?;
-        Ok(Bytes::from_owner(Leased { bytes: Gathered::Several(bytes), _lease: lease }))
+        lease.grow(bytes).ok_or_else(no_memory)?;
+        Ok(lease)
+    }
+
+    /// Like [`Memory::lease`], for as long as the bytes are kept.
+    pub(crate) fn hold(&self, bytes: Vec<u8>) -> Result<Bytes, Refusal> {
+        let _lease = self.lease(bytes.len())?;
+        Ok(Bytes::from_owner(Leased { bytes: Gathered::Several(bytes), _lease }))
     }
 }
 

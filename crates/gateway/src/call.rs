@@ -4,12 +4,13 @@ use std::pin::Pin;
 
 use bytes::Bytes;
 use doorman_core::{ClientKey, Code, Refusal};
+use doorman_moduleid_policy::Permit;
 use doorman_wire::chat::{self, Request};
 use http_body::Body;
 
 use crate::attempt::{self, Cleared};
 use crate::body::{Unread, no_memory};
-use crate::{Intent, Setup, desk::Desk, fault::Fault, relay::Relay, tab::Tab};
+use crate::{Intent, Setup, airlock, desk::Desk, fault::Fault, relay::Relay, tab::Tab};
 
 pub(crate) enum Answered {
     Whole(Bytes),
@@ -27,7 +28,7 @@ pub(crate) async fn run(
     let request = body.as_deref().map_err(Refusal::clone).and_then(Request::read);
     let mut request = request.inspect_err(|_| {
         // The headers still say whose call this was.
-        _ = setup.policy.permit(key, &intent, tab.origin_mut());
+        _ = permit(setup, key, &intent, tab);
     })?;
     let model = setup.routes.model(&request.model);
     tab.origin_mut().model_alias = model.as_ref().ok().map(|(alias, _)| (*alias).clone());
@@ -39,7 +40,7 @@ pub(crate) async fn run(
         }
     }
     let intent = intent.and(in_body)?;
-    let permit = setup.policy.permit(key, &intent, tab.origin_mut())?;
+    let permit = permit(setup, key, &intent, tab)?;
 
     for candidate in model?.1.serving(permit.tier) {
         let outcome = match attempt::clear(setup, &permit, candidate, &request, tab).await {
@@ -58,6 +59,18 @@ pub(crate) async fn run(
         }
     }
     Err(tab.passed.verdict(permit.tier).into())
+}
+
+fn permit(
+    setup: &Setup,
+    key: &ClientKey,
+    intent: &Intent,
+    tab: &mut Tab,
+) -> Result<Permit, Refusal> {
+    let origin = tab.origin_mut();
+    let permit = setup.policy.permit(key, intent, origin);
+    airlock::conceal_ids(&*setup.sanitizer, origin);
+    permit
 }
 
 pub(crate) async fn read_request(
@@ -96,11 +109,16 @@ fn intent_in_body(request: &mut Request<'_>) -> Result<Intent, Refusal> {
     })
 }
 
-async fn read_answer(cleared: Cleared, tab: &mut Tab) -> Result<Bytes, Fault> {
+async fn read_answer(mut cleared: Cleared, tab: &mut Tab) -> Result<Bytes, Fault> {
+    let restoring = cleared.restoring.take();
     let mut answer = cleared.send().await.answer(tab.meter())?;
     let body = tab.desk.memory.read(answer.as_mut(), None).await;
     let body = body.map_err(|unread| Fault::of_reading(tab.upstream(), unread))?;
     let reply = chat::Reply::read(&body).map_err(|_| Fault::of_garbled(tab.upstream(), &body))?;
     tab.meter().read(reply.usage, reply.estimated_output);
-    Ok(body)
+    match restoring.map_or(Ok(None), |mut restoring| restoring.whole(&body)) {
+        Ok(None) => Ok(body),
+        Ok(Some(restored)) => tab.desk.memory.hold(restored).map_err(Fault::billable),
+        Err(_) => Err(Fault::of_garbled(tab.upstream(), &body)),
+    }
 }

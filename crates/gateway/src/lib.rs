@@ -1,13 +1,14 @@
 //! The way of one call, written once, over ports alone.
 //!
 //! ```text
-//! identify -> read -> permit -> route -> reserve -> record -> send -> relay -> settle -> record
+//! identify -> read -> permit -> route -> scrub -> reserve -> record -> send -> relay -> settle -> record
 //! ```
 //!
 //! It runs forward once. Only `route` to `send` repeats, for the next candidate, and never after a
 //! byte has reached the caller. A call's tab settles and records when it is dropped, so a
 //! disconnect, a timeout or a shutdown cannot skip either.
 
+mod airlock;
 mod attempt;
 mod body;
 mod call;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use doorman_core::ledger::CostBasis;
-use doorman_core::{Departure, Month, Usage, Usd};
+use doorman_core::{Departure, Month, Tally, Usage, Usd};
 use doorman_moduleid_policy::Hold;
 use doorman_tier_router::Candidate;
 
@@ -13,6 +13,8 @@ pub(crate) struct Meter {
     pub(crate) started: Instant,
     pub(crate) departure: Departure,
     pub(crate) provider_request_id: Option<Box<str>>,
+    /// Nothing unless the attempt was scrubbed.
+    pub(crate) tally: Option<Tally>,
     worst_case: Usage,
     hold: Option<Hold>,
     estimated: Usage,
@@ -22,12 +24,19 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
-    pub(crate) fn new(candidate: &Candidate, worst_case: Usage, likely_input: u64) -> Self {
+    pub(crate) fn new(
+        candidate: &Candidate,
+        worst_case: Usage,
+        likely_input: u64,
+        departure: Departure,
+        tally: Option<Tally>,
+    ) -> Self {
         Self {
             reserved: candidate.deployment.price.ceiling(worst_case),
             candidate: candidate.clone(),
             started: Instant::now(),
-            departure: Departure::default(),
+            departure,
+            tally,
             provider_request_id: None,
             worst_case,
             hold: None,

@@ -40,13 +40,13 @@ impl Relay {
     /// Holds the stream back until its first content or its first keep-alive, so that a failure
     /// before then can still go to the next candidate.
     pub(crate) async fn open(
-        cleared: Cleared,
+        mut cleared: Cleared,
         request: &Request<'_>,
         tab: &mut Tab,
     ) -> Result<Box<Self>, Fault> {
         let mut relay = Box::new(Self {
+            stream: chat::Stream::answering(request, cleared.restoring.take()),
             source: Source::Sending(Box::pin(cleared.send())),
-            stream: chat::Stream::answering(request),
             waiting: BytesMut::new(),
 
             last_sent: Instant::now(),

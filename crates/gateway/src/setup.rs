@@ -1,6 +1,6 @@
 use std::{collections::HashMap, sync::Arc};
 
-use doorman_core::{Link, Machine, Name, Usd};
+use doorman_core::{Link, Machine, Name, Sanitizer, Usd};
 use doorman_moduleid_policy::Policy;
 use doorman_tier_router::Routes;
 
@@ -13,6 +13,8 @@ pub struct Setup {
     pub policy: Policy,
     /// What stands behind each alias.
     pub routes: Routes,
+    /// What scrubs its calls.
+    pub sanitizer: Arc<dyn Sanitizer>,
     /// How to reach each upstream that `routes` names.
     pub endpoints: HashMap<Name, Endpoint>,
     /// The cap on external compute for one UTC month.

@@ -55,7 +55,8 @@ impl Tab {
             reserved_usd: meter.reserved,
             spent_usd: self.spent,
             credential_version: None,
-            sanitized_outbound: false,
+            sanitized_outbound: meter.tally.is_some(),
+            tally: meter.tally.clone().unwrap_or_default(),
             config,
         }
     }
@@ -151,6 +152,8 @@ impl Tab {
             call.provider_request_id = meter.provider_request_id;
             call.input_tokens = usage.map(|usage| usage.input);
             call.output_tokens = usage.map(|usage| usage.output);
+            call.sanitized_outbound = meter.tally.is_some();
+            call.tally = meter.tally.unwrap_or_default();
             call.estimated_cost_usd = Some(meter.reserved);
             call.inference_ms = ms_since(meter.started);
         }

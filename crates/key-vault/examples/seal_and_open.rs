@@ -1,12 +1,13 @@
 //! Seals a secret, and shows that it opens under its own name only.
 
 use doorman_core::{Credential, SealedCredential};
-use doorman_key_vault::{MasterKey, Vault, parse_secret};
+use doorman_key_vault::{DataKey, MasterKey, Vault, parse_secret};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let folder = tempfile::tempdir()?;
     let master = MasterKey::create(&folder.path().join("master.key"))?;
-    let vault = Vault::unlock(&master, &Vault::new_data_key(&master))?;
+    let wrapped = DataKey::generate(&master, DataKey::CREDENTIALS);
+    let vault = Vault::new(DataKey::unlock(&master, DataKey::CREDENTIALS, &wrapped)?);
 
     let credential = Credential { version: 1, secret: parse_secret("an-example\n")? };
     let sealed = vault.seal("openai".into(), &credential);

@@ -1,11 +1,12 @@
 //! Envelope encryption for provider credentials.
 //!
-//! A [`MasterKey`], kept outside the data folder, wraps a data key; the data key seals each secret.
+//! A [`MasterKey`], kept outside the data folder, wraps each [`DataKey`]; one of those seals each secret.
 //! Changing the master key therefore changes no sealed secret. Each seal is bound to what it is
 //! for, so that a row copied to another name or version does not open.
 #![expect(clippy::disallowed_methods, reason = "the vault is a custodian of credentials")]
 
 mod cipher;
+mod data_key;
 mod master_key;
 mod secret;
 mod vault;
@@ -14,6 +15,7 @@ use std::{io, path::PathBuf};
 
 use doorman_core::Name;
 
+pub use data_key::DataKey;
 pub use master_key::MasterKey;
 pub use secret::parse_secret;
 pub use vault::{OpenCredentials, Vault};

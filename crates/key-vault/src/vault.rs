@@ -3,10 +3,9 @@ use std::{collections::HashMap, sync::Arc};
 use arc_swap::ArcSwap;
 use doorman_core::{Credential, Credentials, Name, SealedCredential};
 use secrecy::ExposeSecret;
-use zeroize::Zeroizing;
 
 use crate::cipher::{Key, Purpose};
-use crate::{MasterKey, VaultError};
+use crate::{DataKey, VaultError};
 
 /// Seals and opens provider credentials.
 pub struct Vault {
@@ -14,19 +13,9 @@ pub struct Vault {
 }
 
 impl Vault {
-    /// The name under which the vault's data key is kept.
-    pub const DATA_KEY: &str = "credentials";
-
-    /// Makes a data key, wrapped for keeping.
-    pub fn new_data_key(master: &MasterKey) -> Vec<u8> {
-        master.0.seal(&Purpose::DataKey { name: Self::DATA_KEY }, Key::random().0.as_slice())
-    }
-
-    /// Unwraps the data key.
-    pub fn unlock(master: &MasterKey, wrapped: &[u8]) -> Result<Self, VaultError> {
-        let clear = master.0.open(&Purpose::DataKey { name: Self::DATA_KEY }, wrapped);
-        let bytes = clear.and_then(|clear| clear.as_slice().try_into().ok());
-        Ok(Self { data_key: Key(Zeroizing::new(bytes.ok_or(VaultError::WrongMasterKey)?)) })
+    /// Takes the key called [`DataKey::CREDENTIALS`].
+    pub fn new(DataKey(data_key): DataKey) -> Self {
+        Self { data_key }
     }
 
     /// Seals a secret so that it opens under this name and version only.

@@ -5,7 +5,7 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use doorman_core::{Credential, Credentials, SealedCredential};
-use doorman_key_vault::{MasterKey, OpenCredentials, Vault, VaultError, parse_secret};
+use doorman_key_vault::{DataKey, MasterKey, OpenCredentials, Vault, VaultError, parse_secret};
 use secrecy::ExposeSecret;
 use tempfile::TempDir;
 
@@ -15,7 +15,8 @@ fn master() -> MasterKey {
 
 fn vault_with(secret: &str) -> (Vault, SealedCredential) {
     let master = master();
-    let vault = Vault::unlock(&master, &Vault::new_data_key(&master)).unwrap();
+    let vault =
+        Vault::new(DataKey::unlock(&master, "a", &DataKey::generate(&master, "a")).unwrap());
     let sealed = vault.seal("openai".into(), &Credential { version: 3, secret: secret.into() });
     (vault, sealed)
 }
@@ -51,8 +52,11 @@ fn a_damaged_credential_blocks_no_other() {
 }
 
 #[test]
-fn another_master_key_does_not_unlock_the_vault() {
-    let unlocked = Vault::unlock(&master(), &Vault::new_data_key(&master()));
+fn a_data_key_opens_under_its_own_name_and_master_key_only() {
+    let own = master();
+    let wrapped = DataKey::generate(&own, "a");
+    assert!(DataKey::unlock(&own, "b", &wrapped).is_err());
+    let unlocked = DataKey::unlock(&master(), "a", &wrapped);
     assert!(matches!(unlocked, Err(VaultError::WrongMasterKey)));
 }
 
@@ -60,13 +64,13 @@ fn another_master_key_does_not_unlock_the_vault() {
 fn the_master_key_is_private_never_replaced_and_survives_a_windows_editor() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("nested/master.key");
-    let wrapped = Vault::new_data_key(&MasterKey::create(&path).unwrap());
+    let wrapped = DataKey::generate(&MasterKey::create(&path).unwrap(), "a");
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
     assert!(MasterKey::create(&path).is_err());
 
     let saved = fs::read_to_string(&path).unwrap();
     fs::write(&path, format!("\u{feff}{}", saved.replace('\n', "\r\n"))).unwrap();
-    assert!(Vault::unlock(&MasterKey::load(&path).unwrap(), &wrapped).is_ok());
+    assert!(DataKey::unlock(&MasterKey::load(&path).unwrap(), "a", &wrapped).is_ok());
 }
 
 #[test]

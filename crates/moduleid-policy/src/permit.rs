@@ -1,7 +1,9 @@
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use doorman_core::ledger::Origin;
-use doorman_core::{ClientKey, Code, InvalidModuleId, ModuleId, Name, Refusal, ServiceTier};
+use doorman_core::{
+    ClientKey, Code, InvalidModuleId, Leeway, ModuleId, Name, Refusal, ServiceTier,
+};
 
 use crate::Intent;
 
@@ -30,11 +32,17 @@ pub struct Module {
 pub struct Workflow {
     /// Whether it is on the allowlist for external compute.
     pub external: bool,
+    /// What it may send without scrubbing.
+    pub leeway: Arc<Leeway>,
 }
 
 /// What one call may do.
 #[derive(Debug)]
 pub struct Permit {
+    /// Whose call it is.
+    pub module: ModuleId,
+    /// What it may send without scrubbing.
+    pub leeway: Option<Arc<Leeway>>,
     /// The tier whose candidates it may use.
     pub tier: ServiceTier,
     /// Whether it may use external compute, and why not.
@@ -63,7 +71,13 @@ impl Policy {
             let message = "This key may use only interactive_standard and background_discount.";
             return Err(Refusal::new(Code::TierNotAllowed, message));
         }
-        Ok(Permit { tier, external: self.external(module, workflow.map(|(_, rules)| rules)) })
+        let workflow = workflow.map(|(_, rules)| rules);
+        Ok(Permit {
+            module: module_id.clone(),
+            leeway: workflow.map(|rules| rules.leeway.clone()),
+            tier,
+            external: self.external(module, workflow),
+        })
     }
 
     /// Whether some call with `key` could use external compute.
@@ -134,10 +148,10 @@ impl Policy {
             None => {
                 "An external model needs a workflow; name one of the key's in X-Doorman-Workflow."
             }
-            Some(Workflow { external: false }) => {
+            Some(Workflow { external: false, .. }) => {
                 "This workflow may not use external models; the operator can set its `external = true`."
             }
-            Some(Workflow { external: true }) => return Ok(()),
+            Some(Workflow { external: true, .. }) => return Ok(()),
         };
         Err(Refusal::new(Code::ExternalNotAllowed, reason))
     }

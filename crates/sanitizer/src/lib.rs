@@ -1,17 +1,27 @@
-//! Finds secrets and personal data in text.
+//! Finds secrets and personal data, replaces them on the way out, and restores them on the way back.
+//!
+//! A [`Detector`] finds them in any text, and can blank them for good. An [`Airlock`] scrubs whole
+//! requests, with placeholders that only its caller can turn back.
 //!
 //! ```
-//! use doorman_sanitizer::{Detector, Kind, Rules};
+//! use doorman_sanitizer::{Detector, Rules};
 //!
 //! let detector = Detector::new(&Rules::default())?;
-//! let text = "Ask Maria Gonzalez about the Madrid office.";
-//! let mut found = Vec::new();
-//! detector.find(text, &mut found);
-//! assert_eq!(found[0].kind, Kind::Person);
-//! assert_eq!(&text[found[0].start..found[0].end], "Maria Gonzalez");
+//! let blanked = detector.redact("Ask Maria Gonzalez about the Madrid office.");
+//! assert_eq!(blanked, "Ask [PERSON] about the Madrid office.");
 //! # Ok::<(), doorman_sanitizer::RulesError>(())
 //! ```
 
+mod airlock;
+mod bulk;
 mod find;
+mod known;
+mod literals;
+mod placeholder;
+mod quoting;
+mod restore;
+mod search;
+mod table;
 
+pub use airlock::Airlock;
 pub use find::{Detector, Finding, Kind, Rules, RulesError, UnknownKind};

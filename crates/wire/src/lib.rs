@@ -5,7 +5,5 @@
 //! order, the digits of numbers) arrives as the caller wrote it.
 
 pub mod chat;
-mod json;
+pub mod json;
 pub mod sse;
-
-pub use json::{JsonError, MAX_DEPTH};

@@ -165,6 +165,9 @@ fn each_change_reaches_the_ledger_exactly_once_naming_who_made_it() {
 
     let changes = door.entries("admin");
     let actions: Vec<_> = changes.iter().map(|change| change["action"].clone()).collect();
-    assert_eq!(actions, ["init", "credential_rotate", "key_create", "key_create"]);
-    assert!(changes[3]["actor"].as_str().unwrap().ends_with("(sudo by operator)"));
+    assert_eq!(
+        actions,
+        ["data_key_create", "data_key_create", "credential_rotate", "key_create", "key_create"]
+    );
+    assert!(changes[4]["actor"].as_str().unwrap().ends_with("(sudo by operator)"));
 }

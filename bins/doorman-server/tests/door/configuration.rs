@@ -49,7 +49,7 @@ fn a_bad_file_leaves_the_last_good_one_in_force() {
     assert_has!(door.reconfigure(""), {"event": "refused"});
     door.chat("chat").send().ok();
     // An emergency does not wait for the file to be mended.
-    let id = door.entries("admin")[2]["subject"].as_str().unwrap().to_owned();
+    let id = door.entries("admin").last().unwrap()["subject"].as_str().unwrap().to_owned();
     door.admin(&format!("key revoke {id}"));
     door.chat("chat").send().refused(401, "invalid_api_key");
 }
@@ -93,8 +93,8 @@ fn each_fault_is_named_with_its_line() {
         (&url, "http://127.0.0.1:99999/v1", "line 10: `url` runs up to"),
         (
             &format!("{url}\"\ncred"),
-            "https://api.example.com/v1\"\ncred",
-            "line 15: an external upstream must be on loopback",
+            "http://api.example.com/v1\"\ncred",
+            "line 15: an external upstream must be https",
         ),
         (
             "credential =",

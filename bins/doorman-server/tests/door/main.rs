@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod admin;
+mod airlock;
 mod bad_input;
 mod calls;
 mod configuration;

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, ComputeTier, KeyId, ModuleId, Name, RequestId, ServiceTier, Usd};
+use crate::{Code, ComputeTier, KeyId, ModuleId, Name, RequestId, ServiceTier, Tally, Usd};
 
 /// Who asked, and for what. A refusal leaves out what was not established.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +92,9 @@ pub struct Dispatch {
     pub credential_version: Option<u32>,
     /// Whether the content went through the sanitizer.
     pub sanitized_outbound: bool,
+    /// What the sanitizer did to it.
+    #[serde(flatten)]
+    pub tally: Tally,
     /// The hash of the configuration in force.
     pub config: Arc<str>,
 }
@@ -137,6 +140,9 @@ pub struct Call {
     pub retries: u32,
     /// Whether the last attempt's content went through the sanitizer.
     pub sanitized_outbound: bool,
+    /// What the sanitizer did to it.
+    #[serde(flatten)]
+    pub tally: Tally,
     /// How it ended.
     pub completion_status: Completion,
     /// The `code` that the caller was given.
@@ -165,6 +171,7 @@ impl Call {
             latency_ms: None,
             retries: 0,
             sanitized_outbound: false,
+            tally: Tally::default(),
             completion_status,
             error_code: None,
             error_message: None,
@@ -181,6 +188,7 @@ impl Call {
             cost_basis: Some(CostBasis::Reserved),
             retries: last.attempt.saturating_sub(1),
             sanitized_outbound: last.sanitized_outbound,
+            tally: last.tally,
             error_message: Some("Doorman stopped before the call ended.".into()),
             ..Self::unsent(last.origin, Completion::Interrupted)
         }

@@ -4,7 +4,7 @@ use std::{env, fmt::Display, net::TcpListener, path::Path};
 
 use doorman_core::{Credentials, Lifecycle, Store};
 use doorman_egress::HttpEgress;
-use doorman_key_vault::OpenCredentials;
+use doorman_key_vault::{DataKey, OpenCredentials};
 
 use crate::{Admin, Config, Error, Home, node::link};
 
@@ -107,6 +107,7 @@ async fn check_store(
         );
     }
     let credentials = OpenCredentials::new(home.unlock_vault(store).await?);
+    home.data_key(store, DataKey::PLACEHOLDERS).await?;
     let damaged = credentials.replace(&store.credentials().await?);
     findings.0.extend(damaged.iter().map(|fault| Finding::Fault(fault.to_string())));
     for (upstream, _) in &config.upstreams {

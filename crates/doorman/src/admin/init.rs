@@ -3,14 +3,15 @@ use std::path::{Path, PathBuf};
 use std::{io::Write, os::unix::fs::DirBuilderExt, sync::Arc};
 
 use doorman_core::Mutation;
-use doorman_key_vault::{MasterKey, Vault};
+use doorman_key_vault::{DataKey, MasterKey};
 use doorman_store::SqliteStore;
 
 use crate::{Admin, Error, Home};
 
 /// Configurations to start from, by provider. The first is the default.
-pub const STARTERS: [(&str, &str); 2] = [
+pub const STARTERS: [(&str, &str); 3] = [
     ("llama-cpp", include_str!("../../starters/llama-cpp.toml")),
+    ("openai", include_str!("../../starters/openai.toml")),
     ("vllm", include_str!("../../starters/vllm.toml")),
 ];
 
@@ -49,19 +50,26 @@ impl Admin {
         Ok(vec![config, master_key, store, ledger])
     }
 
-    /// Gives the store its data key, and makes the master key that wraps it, unless they exist.
+    /// Gives the store its data keys, and makes the master key that wraps them, unless they exist.
     pub async fn init_vault(&self) -> Result<(), Error> {
-        let path = &self.home.master_key_file;
-        if self.store.data_key(Vault::DATA_KEY).await?.is_some() {
-            // A new master key would open nothing, and would hide that the real one is missing.
-            return self.home.unlock_vault(&*self.store).await.map(drop);
+        let mut missing = Vec::new();
+        for name in DataKey::ALL {
+            match self.store.data_key(name).await? {
+                // A new master key would open nothing, and would hide that the real one is missing.
+                Some(_) => _ = self.home.data_key(&*self.store, name).await?,
+                None => missing.push(name),
+            }
         }
+        let path = &self.home.master_key_file;
         let master = if path.exists() { MasterKey::load(path) } else { MasterKey::create(path) }?;
-        let data_key = Mutation::AddDataKey {
-            purpose: Vault::DATA_KEY.into(),
-            wrapped: Vault::new_data_key(&master),
-        };
-        self.apply(data_key, "init", "vault", None).await.map(drop)
+        for name in missing {
+            let add = Mutation::AddDataKey {
+                purpose: name.into(),
+                wrapped: DataKey::generate(&master, name),
+            };
+            self.apply(add, "data_key_create", name, None).await?;
+        }
+        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
-use doorman_core::{Api, ComputeTier, Usd};
+use doorman_core::{Api, ComputeTier, Unscannable, Usd};
 use jiff::SignedDuration;
 use serde::Deserialize;
 use toml::Spanned;
@@ -20,6 +20,7 @@ pub(super) struct File {
     _data_dir: Option<PathBuf>,
     pub(super) limits: Option<Spanned<Limits>>,
     pub(super) external: Option<Spanned<External>>,
+    pub(super) sanitizer: Sanitizer,
     pub(super) upstreams: Named<Upstream>,
     pub(super) deployments: Named<Deployment>,
     pub(super) models: Named<Model>,
@@ -61,6 +62,8 @@ pub(super) struct Upstream {
     pub(super) url: Text,
     pub(super) credential: Option<Text>,
     pub(super) ca_file: Option<PathBuf>,
+    pub(super) scrub: Option<bool>,
+    pub(super) trusted: Option<bool>,
     pub(super) timeout: Option<Wait>,
     pub(super) lifecycle: Option<Spanned<Lifecycle>>,
 }
@@ -110,6 +113,8 @@ pub(super) struct Model {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Workflow {
+    pub(super) keep: Vec<Text>,
+    pub(super) allow_unscanned: Vec<Unscannable>,
     pub(super) external: bool,
 }
 
@@ -118,6 +123,15 @@ pub(super) struct Workflow {
 pub(super) struct Module {
     pub(super) archive_name: Option<String>,
     pub(super) external: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Sanitizer {
+    pub(super) patterns: Vec<Text>,
+    pub(super) hide: Vec<Text>,
+    pub(super) leave: Vec<Text>,
+    pub(super) bulk_records: Option<NonZeroU32>,
 }
 
 /// A duration such as `"30m"`.

@@ -1,5 +1,6 @@
 //! The configuration file: read into its raw form, then resolved into one that is known to be valid.
 
+mod airlock;
 mod file;
 mod names;
 mod routes;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use doorman_core::{InvalidModuleId, Lifecycle, Upstream, Usd};
 use doorman_gateway::Limits;
 use doorman_moduleid_policy::{Module, Policy, Workflow};
+use doorman_sanitizer::Detector;
 use doorman_tier_router::Routes;
 use serde::Deserialize;
 
@@ -29,6 +31,9 @@ use crate::{Error, Home};
 pub struct Config {
     /// How `doorman-server` listens.
     pub server: doorman_http::Settings,
+    /// Finds what is to be hidden, with the operator's rules.
+    pub detector: Detector,
+    pub(crate) bulk_records: usize,
     pub(crate) hash: Arc<str>,
     pub(crate) sections: Sections,
     pub(crate) node: Option<String>,
@@ -49,7 +54,10 @@ impl Config {
         let source = Source::new(path, bytes)?;
         let file: file::File = source.parse()?;
         let upstreams = upstreams::resolve(&source, &file)?;
+        let (detector, bulk_records) = airlock::resolve(&source, &file)?;
         Ok(Self {
+            detector,
+            bulk_records,
             server: server::settings(&source, &file)?,
             hash: hash(bytes),
             sections: Sections::of(source.parse()?),
@@ -93,7 +101,10 @@ fn policy(source: &Source<'_>, file: &file::File) -> Result<Policy, ConfigError>
             .insert(parsed, Module { archive_name, external: module.external.unwrap_or(true) });
     }
     for (name, workflow) in &file.workflows {
-        policy.workflows.insert(source.name(name)?, Workflow { external: workflow.external });
+        let leeway = Arc::new(airlock::leeway(source, workflow)?);
+        policy
+            .workflows
+            .insert(source.name(name)?, Workflow { external: workflow.external, leeway });
     }
     Ok(policy)
 }

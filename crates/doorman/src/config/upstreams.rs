@@ -34,6 +34,7 @@ fn upstream(
         url: url(written.url.get_ref()).map_err(|fault| source.fault(&written.url, fault))?,
         credential: written.credential.as_ref().map(|name| name.get_ref().as_str().into()),
         ca_file: written.ca_file.as_deref().map(|path| source.path(path)),
+        scrub: scrub(written).map_err(|fault| source.fault(name, fault))?,
         timeout: Wait::or(written.timeout, DEFAULT_TIMEOUT),
     };
     check_reach(&upstream).map_err(|fault| source.fault(&written.url, fault))?;
@@ -62,14 +63,30 @@ fn check_reach(upstream: &Upstream) -> Result<(), &'static str> {
     if upstream.ca_file.is_some() && !upstream.is_https() {
         return Err("this upstream has a `ca_file`, so its `url` must be https");
     }
-    match (upstream.compute, upstream.reach()) {
-        (ComputeTier::Local, Some(Reach::Public)) => {
+    // A name is checked each time that it is resolved, but one that needs `https` is refused now.
+    let unknown =
+        if upstream.compute == ComputeTier::External { Reach::Public } else { Reach::Loopback };
+    match upstream.compute {
+        _ if upstream.reach().unwrap_or(unknown) <= upstream.farthest_reach() => Ok(()),
+        ComputeTier::Local => {
             Err("a local upstream must be at a loopback or private address; this one is external")
         }
-        (ComputeTier::Local, _) | (ComputeTier::External, Some(Reach::Loopback)) => Ok(()),
-        (ComputeTier::External, _) => {
-            Err("an external upstream must be on loopback: text is not scrubbed yet")
+        ComputeTier::Burst => Err("a burst upstream outside private addresses must be https"),
+        ComputeTier::External => {
+            Err("an external upstream must be https, unless it is on loopback")
         }
+    }
+}
+
+fn scrub(written: &file::Upstream) -> Result<Option<bool>, &'static str> {
+    match (written.compute, written.scrub, written.trusted) {
+        (ComputeTier::External, Some(false), _) | (ComputeTier::External, _, Some(true)) => Err(
+            "calls to an external upstream are always scrubbed; a workflow can `keep` some kinds of data",
+        ),
+        (_, Some(true), Some(true)) => Err("an upstream cannot have both `scrub` and `trusted`"),
+        (_, Some(true), _) => Ok(Some(true)),
+        (_, _, Some(true)) => Ok(Some(false)),
+        _ => Ok(None),
     }
 }
 

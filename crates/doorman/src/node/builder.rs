@@ -3,14 +3,21 @@ use std::{sync::Arc, time::Duration};
 use doorman_audit_ledger::FileLedger;
 use doorman_compute::ProcessDriver;
 use doorman_core::ledger::Ledger;
-use doorman_core::{Clock, Compute, Credentials, Egress, Store, SystemClock};
+use doorman_core::{Clock, Compute, Credentials, Egress, Sanitizer, Store, SystemClock};
 use doorman_egress::HttpEgress;
 use doorman_gateway::{Gateway, Ports};
-use doorman_key_vault::OpenCredentials;
+use doorman_key_vault::{DataKey, OpenCredentials};
+use doorman_sanitizer::Airlock;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
-use super::{Doorman, endpoints::Endpoints, follower::Follower, next_look, reloader::Reloader};
+use super::{
+    Doorman,
+    endpoints::Endpoints,
+    follower::Follower,
+    next_look,
+    reloader::{Reloader, SanitizerFor},
+};
 use crate::{Config, Error, Home};
 
 const COUNT_REFUSALS_FOR: Duration = Duration::from_secs(5);
@@ -25,6 +32,7 @@ pub struct Builder {
     ledger: Option<Arc<dyn Ledger>>,
     store: Option<Arc<dyn Store>>,
     credentials: Option<Arc<dyn Credentials>>,
+    sanitizer: Option<Arc<dyn Sanitizer>>,
 }
 
 impl Builder {
@@ -38,6 +46,7 @@ impl Builder {
             ledger: None,
             store: None,
             credentials: None,
+            sanitizer: None,
         })
     }
 
@@ -71,14 +80,20 @@ impl Builder {
         Self { store: Some(store), ..self }
     }
 
-    /// In place of the vault. The master key is then not needed.
+    /// In place of the vault.
     pub fn credentials(self, credentials: Arc<dyn Credentials>) -> Self {
         Self { credentials: Some(credentials), ..self }
     }
 
+    /// In place of the airlock. With other credentials too, the master key is not needed.
+    pub fn sanitizer(self, sanitizer: Arc<dyn Sanitizer>) -> Self {
+        Self { sanitizer: Some(sanitizer), ..self }
+    }
+
     /// Opens the store, the vault and the ledger, records the start and is ready for calls.
     pub async fn start(self) -> Result<Doorman, Error> {
-        let Self { home, config, clock, egress, compute, ledger, store, credentials } = self;
+        let Self { home, config, clock, egress, compute, ledger, store, credentials, sanitizer } =
+            self;
         let store = match store {
             Some(store) => store,
             None => home.open_store().await?,
@@ -89,6 +104,19 @@ impl Builder {
             None => {
                 let vault = Arc::new(OpenCredentials::new(home.unlock_vault(&*store).await?));
                 (vault.clone() as Arc<dyn Credentials>, Some(vault))
+            }
+        };
+        let sanitizer_for: SanitizerFor = match sanitizer {
+            Some(sanitizer) => Box::new(move |_| sanitizer.clone()),
+            None => {
+                let key = home.data_key(&*store, DataKey::PLACEHOLDERS).await?.into_bytes();
+                Box::new(move |config| {
+                    Arc::new(Airlock::new(
+                        config.detector.clone(),
+                        key.clone(),
+                        config.bulk_records,
+                    ))
+                })
             }
         };
         let ledger = match ledger {
@@ -104,7 +132,8 @@ impl Builder {
         let wanted: Vec<_> =
             config.upstreams.iter().map(|(upstream, _)| upstream.clone()).collect();
         let endpoints = Endpoints::new(egress, compute);
-        let (reloader, setup) = Reloader::start(home, config, endpoints, ledger.clone()).await?;
+        let (reloader, setup) =
+            Reloader::start(home, config, endpoints, sanitizer_for, ledger.clone()).await?;
         let ports = Ports { ledger: ledger.clone(), clock, credentials: credentials.clone() };
         let gateway = Arc::new(Gateway::new(ports, limits, setup));
         let follower =

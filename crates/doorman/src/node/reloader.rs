@@ -2,6 +2,7 @@
 
 use std::{io, sync::Arc};
 
+use doorman_core::Sanitizer;
 use doorman_core::ledger::{ConfigEvent, ConfigLoad, Durability, Entry, Ledger};
 use doorman_gateway::{Gateway, Setup};
 use tokio::sync::{Notify, watch};
@@ -10,9 +11,12 @@ use super::{LOOK_EVERY, endpoints::Endpoints, next_look};
 use crate::config::{self, Config, Sections};
 use crate::{Error, Home};
 
+pub(super) type SanitizerFor = Box<dyn Fn(&Config) -> Arc<dyn Sanitizer> + Send + Sync>;
+
 pub(super) struct Reloader {
     home: Home,
     endpoints: Endpoints,
+    sanitizer_for: SanitizerFor,
     ledger: Arc<dyn Ledger>,
     at_start: Sections,
     in_force: Sections,
@@ -25,11 +29,13 @@ impl Reloader {
         home: Home,
         config: Config,
         endpoints: Endpoints,
+        sanitizer_for: SanitizerFor,
         ledger: Arc<dyn Ledger>,
     ) -> Result<(Self, Setup), Error> {
         let in_force = Sections(ledger.history().config_sections);
         let (at_start, last_tried) = (config.sections.clone(), config.hash.clone());
-        let mut reloader = Self { home, endpoints, ledger, at_start, in_force, last_tried };
+        let mut reloader =
+            Self { home, endpoints, sanitizer_for, ledger, at_start, in_force, last_tried };
         let setup = reloader.adopt(config, ConfigEvent::Start).await?;
         reloader.ledger.commit(Durability::Synced).await?;
         Ok((reloader, setup))
@@ -79,6 +85,7 @@ impl Reloader {
     /// The entry is appended before any call can use the setup, so it comes first in the ledger.
     async fn adopt(&mut self, config: Config, event: ConfigEvent) -> Result<Setup, Error> {
         let endpoints = self.endpoints.follow(&config).await?;
+        let sanitizer = (self.sanitizer_for)(&config);
         let Config { hash, sections, policy, routes, external_budget, .. } = config;
         let needs_restart = sections.needing_restart(&self.at_start);
         if !needs_restart.is_empty() {
@@ -91,7 +98,7 @@ impl Reloader {
             ..self.entry(event)
         }));
         self.in_force = sections;
-        Ok(Setup { config: hash, policy, routes, endpoints, external_budget })
+        Ok(Setup { config: hash, policy, routes, sanitizer, endpoints, external_budget })
     }
 
     fn refuse(&self, error: &Error) {

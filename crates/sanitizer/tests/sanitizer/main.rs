@@ -1,3 +1,4 @@
 //! The sanitizer, as its callers see it.
 
+mod airlock;
 mod find;

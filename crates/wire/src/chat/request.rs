@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::json::{self, Edit, JsonError, Object, Spelling};
 
-const GOVERNED: [&str; 10] = [
+const GOVERNED: [&str; 11] = [
     "model",
     "messages",
     "stream",
@@ -16,6 +16,7 @@ const GOVERNED: [&str; 10] = [
     "max_tokens",
     "max_completion_tokens",
     "n",
+    "response_format",
 ];
 
 const INTENT: [&str; 5] =
@@ -100,10 +101,19 @@ impl<'a> Request<'a> {
         })
     }
 
+    /// Whether the answer's content must be JSON.
+    pub(super) fn wants_json(&self) -> bool {
+        let format = self
+            .body
+            .get("response_format")
+            .and_then(|json| Object::scan(json, &["type"], Spelling::Exact).ok());
+        format.and_then(|format| format.get("type")).is_some_and(|kind| kind.starts_with(b"\"json"))
+    }
+
     /// The body to send to `model` at a server that speaks `api`. `output_cap` is added if the
     /// caller set none.
     pub fn for_upstream(&self, api: Api, model: &str, output_cap: Option<u64>) -> Vec<u8> {
-        let model = json::quoted(model);
+        let model = ["\"", &json::escape(model), "\""].concat();
         let asking_usage = match &self.stream_options {
             Some(options) => Cow::Owned(options.edited(&[("include_usage", Edit::Set(b"true"))])),
             None => Cow::Borrowed(&br#"{"include_usage":true}"#[..]),
@@ -134,7 +144,7 @@ impl<'a> Request<'a> {
         // The tier is Doorman's to choose, and `auto` can mean a premium one.
         let has_tier = self.body.get("service_tier").is_some();
         self.body.edited(&[
-            ("model", Edit::Set(&model)),
+            ("model", Edit::Set(model.as_bytes())),
             ("stream_options", if self.stream { Edit::Set(&asking_usage) } else { Edit::Keep }),
             ("metadata", metadata),
             ("service_tier", if has_tier { Edit::Set(br#""default""#) } else { Edit::Keep }),

@@ -6,12 +6,11 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Request, error_message, reply};
+use super::{Request, Restoring, error_message, reply};
 use crate::json::{Edit, Object, Spelling};
 use crate::sse::{self, EventTooLarge, Splitter};
 
 /// Relays a streamed answer event by event, and meters it on the way.
-#[derive(Debug)]
 pub struct Stream {
     splitter: Splitter,
     progress: Progress,
@@ -38,8 +37,9 @@ impl From<EventTooLarge> for StreamFault {
 
 impl Stream {
     /// Expects the answer to `request`.
-    pub fn answering(request: &Request<'_>) -> Self {
+    pub fn answering(request: &Request<'_>, restoring: Option<Restoring>) -> Self {
         let progress = Progress {
+            restoring,
             show_usage: request.include_usage,
             choices: request.choices,
             smallest_event: usize::MAX,
@@ -86,8 +86,9 @@ impl Stream {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Progress {
+    restoring: Option<Restoring>,
     show_usage: bool,
     choices: u64,
     finished: u64,
@@ -100,6 +101,8 @@ struct Progress {
 
 #[derive(Deserialize)]
 struct Choice {
+    #[serde(default)]
+    index: u64,
     delta: Option<Map<String, Value>>,
     finish_reason: Option<String>,
 }
@@ -109,7 +112,8 @@ impl Progress {
         if self.done {
             return Ok(());
         }
-        if self.content_events > 0 && event.starts_with(b"data: {") && !may_matter(event) {
+        let is_ordinary = self.content_events > 0 && self.restoring.is_none();
+        if is_ordinary && event.starts_with(b"data: {") && !may_matter(event) {
             self.count(event, true);
             out.extend_from_slice(event);
             return Ok(());
@@ -139,16 +143,32 @@ impl Progress {
         }
         let choices: Vec<Choice> = serde_json::from_slice(chunk.get("choices").unwrap_or(b"[]"))
             .map_err(|_| StreamFault::Garbled)?;
-        self.finished += choices.iter().filter(|choice| choice.is_finished()).count() as u64;
+        let finished: Vec<_> = choices
+            .iter()
+            .filter(|choice| choice.is_finished())
+            .map(|choice| choice.index)
+            .collect();
+        self.finished += finished.len() as u64;
         if !choices.is_empty() {
             self.count(event, choices.iter().any(Choice::has_content));
         }
         let usage = chunk.get("usage");
         self.usage = usage.and_then(reply::usage).or(self.usage);
-        if usage.is_none() || self.show_usage {
-            out.extend_from_slice(event);
-        } else if !choices.is_empty() {
-            out.extend_from_slice(&sse::event(&chunk.edited(&[("usage", Edit::Remove)])));
+        let hides_usage = usage.is_some() && !self.show_usage;
+        let without_usage = ("usage", Edit::Remove);
+        let mut changed = hides_usage.then(|| chunk.edited(&[without_usage]));
+        if let Some(restoring) = &mut self.restoring {
+            let restored = restoring.chunk(changed.as_deref().unwrap_or(data), &finished);
+            changed = restored.map_err(|_| StreamFault::Garbled)?.or(changed);
+            for leftover in restoring.leftovers(&finished) {
+                let choices = ("choices", Edit::Set(&leftover));
+                out.extend_from_slice(&sse::event(&chunk.edited(&[choices, without_usage])));
+            }
+        }
+        match changed {
+            None => out.extend_from_slice(event),
+            Some(_) if choices.is_empty() && hides_usage => {}
+            Some(data) => out.extend_from_slice(&sse::event(&data)),
         }
         Ok(())
     }

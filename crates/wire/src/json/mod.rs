@@ -1,10 +1,12 @@
-//! Checks JSON without keeping it.
+//! Checks and edits JSON without keeping it.
 
 mod object;
+mod string;
 
 use jiter::{Jiter, JiterError, Peek};
 
 pub(crate) use object::{Edit, Object, Spelling};
+pub use string::{Spelled, Splice, escape, unescape};
 
 /// How many arrays and objects may be nested in each other.
 pub const MAX_DEPTH: usize = 128;
@@ -70,7 +72,16 @@ fn skip(json: &mut Jiter<'_>, peek: Peek, depth: usize) -> Result<(), JsonError>
     Ok(())
 }
 
-/// `text` as a JSON string.
-pub(crate) fn quoted(text: &str) -> Vec<u8> {
-    serde_json::to_vec(text).expect("a string can always be written to memory")
+/// Checks all of a document but its UTF-8.
+pub(crate) fn check(json: &[u8]) -> Result<(), JsonError> {
+    let mut reader = Jiter::new(json);
+    let first = reader.peek()?;
+    skip(&mut reader, first, 0)?;
+    Ok(reader.finish()?)
+}
+
+/// Where `part`, a slice of `whole`, lies in it.
+pub(crate) fn place_in(whole: &[u8], part: &[u8]) -> std::ops::Range<usize> {
+    let start = part.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.len()
 }

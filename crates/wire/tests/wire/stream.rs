@@ -14,7 +14,7 @@ const DONE: &str = "data: [DONE]\n\n";
 
 fn stream(fields: &str) -> Stream {
     let body = format!(r#"{{"model":"a","messages":[],"stream":true{fields}}}"#);
-    Stream::answering(&Request::read(body.as_bytes()).expect("a valid request"))
+    Stream::answering(&Request::read(body.as_bytes()).expect("a valid request"), None)
 }
 
 fn relay(stream: &mut Stream, events: &[&str]) -> Result<String, StreamFault> {

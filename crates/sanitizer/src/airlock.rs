@@ -1,0 +1,138 @@
+use std::sync::Arc;
+
+use doorman_core::{
+    Code, Leeway, ModuleId, Originals, Refusal, Sanitizer, Scrub, Tally, Unscannable,
+};
+use doorman_wire::chat::{self, Inspector, Text};
+use doorman_wire::json::Splice;
+use zeroize::Zeroizing;
+
+use crate::placeholder::{self, Mint};
+use crate::search::{Search, tidy};
+use crate::table::{Original, Table};
+use crate::{Detector, Finding, Kind, bulk::Bulk, quoting::Quoting};
+
+/// The [`Sanitizer`]: it swaps each finding for a placeholder such as `[PERSON_k3j9x2m4q7ab]`.
+///
+/// The tag is a keyed hash of the module and the value. So it is the same in every turn and after
+/// every restart, differs between modules, and needs no table beyond the one call's.
+pub struct Airlock {
+    detector: Detector,
+    key: Zeroizing<[u8; 32]>,
+    bulk_records: usize,
+}
+
+impl Airlock {
+    /// The most personal records that one table may have, unless the operator says otherwise.
+    pub const BULK_RECORDS: usize = 50;
+
+    /// `key` must be secret and lasting. A table of more than `bulk_records` people is refused.
+    pub fn new(detector: Detector, key: Zeroizing<[u8; 32]>, bulk_records: usize) -> Self {
+        Self { detector, key, bulk_records }
+    }
+}
+
+impl Sanitizer for Airlock {
+    fn scrub(&self, request: &[u8], module: &ModuleId, leeway: &Leeway) -> Result<Scrub, Refusal> {
+        let mut pass = Pass {
+            leeway,
+            mint: Mint { key: &self.key, module },
+            search: Search::new(&self.detector),
+            bulk: Bulk::new(self.bulk_records),
+            found: Vec::new(),
+            table: Table::default(),
+            counts: [0; Kind::ALL.len()],
+            tally: Tally::default(),
+        };
+        let body = chat::inspect(request, &mut pass)?;
+        let Pass { table, counts, mut tally, .. } = pass;
+        let counts = Kind::ALL.into_iter().zip(counts).filter(|(_, count)| *count > 0);
+        tally.sanitized_counts.extend(counts.map(|(kind, count)| (kind.as_str().into(), count)));
+        let originals = (!table.is_empty()).then(|| Arc::new(table) as Arc<dyn Originals>);
+        Ok(Scrub { body, originals, tally })
+    }
+
+    fn conceal(&self, id: &str) -> Option<String> {
+        let mut found = Vec::new();
+        self.detector.find(id, &mut found);
+        // No module id holds a colon, so this hash is never a placeholder's.
+        let hash =
+            || blake3::Hasher::new_keyed(&self.key).update(b"id:").update(id.as_bytes()).finalize();
+        (!found.is_empty()).then(|| format!("hash:{}", &hash().to_hex()[..32]))
+    }
+}
+
+/// One request on its way through.
+struct Pass<'a> {
+    leeway: &'a Leeway,
+    mint: Mint<'a>,
+    search: Search<'a>,
+    bulk: Bulk,
+    found: Vec<Finding>,
+    table: Table,
+    counts: [u64; Kind::ALL.len()],
+    tally: Tally,
+}
+
+impl Inspector for Pass<'_> {
+    fn text(&mut self, offered: Text<'_>, splices: &mut Vec<Splice>) -> Result<(), Refusal> {
+        let Text { text, label, is_identifier, .. } = offered;
+        self.search.detect(label, text, &mut self.found);
+        if self.bulk.is_passed_by(offered, &self.found) {
+            self.unscannable(Unscannable::Bulk)?;
+        }
+        self.found.retain(|found| {
+            !self.leeway.keep.iter().any(|kept| kept.as_str() == found.kind.as_str())
+        });
+        self.search.add_repeats(text, &mut self.found);
+        // Or text that has a placeholder's form could come back as something else.
+        self.found.extend(placeholder::lookalikes(text));
+        tidy(&mut self.found);
+
+        let (mut quoting, mut read) = (Quoting::default(), 0);
+        for &Finding { kind, start, end } in &self.found {
+            quoting.read(&text.as_bytes()[read..start]);
+            let original = Original::spelled(&text[start..end], quoting.is_inside());
+            quoting.pass_placeholder();
+            read = end;
+
+            let kind = self.search.known.learn(kind, &original.value);
+            self.counts[kind as usize] += 1;
+            let placeholder = self.table.insert(&self.mint, kind, original);
+            let with = if is_identifier { placeholder } else { format!("[{placeholder}]") };
+            splices.push(Splice { range: start..end, with });
+        }
+        Ok(())
+    }
+
+    fn unscannable(&mut self, kind: Unscannable) -> Result<(), Refusal> {
+        if self.leeway.allow_unscanned.contains(&kind) {
+            self.tally.unscanned.insert(kind);
+            return Ok(());
+        }
+        let (what, setting) = match kind {
+            Unscannable::Image => ("an image, which cannot be scanned".into(), "image"),
+            Unscannable::Audio => ("audio, which cannot be scanned".into(), "audio"),
+            Unscannable::File => {
+                ("a file or an unknown type of content, which cannot be scanned".into(), "file")
+            }
+            Unscannable::Tokens => {
+                ("token ids, which cannot be scanned; send text".into(), "tokens")
+            }
+            Unscannable::Bulk => {
+                let most = self.bulk.most_records;
+                (
+                    format!(
+                        "more than {most} structured personal records, which belong with a parser"
+                    ),
+                    "bulk",
+                )
+            }
+        };
+        let message = format!(
+            "The request holds {what}. To let it leave, the operator can add \"{setting}\" to the \
+             workflow's `allow_unscanned`."
+        );
+        Err(Refusal::new(Code::UnscannableContent, message))
+    }
+}
