@@ -1,30 +1,43 @@
 use std::io::{Write, stdout};
+use std::num::NonZeroU32;
 
-use clap::Subcommand;
-use comfy_table::{Table, presets};
-use doorman::ports::{ClientKey, KeyId, ModuleId, Name};
+use clap::{Args, Subcommand};
+use doorman::ports::{ClientKey, Name, Pattern, ServiceTier, Usd};
 use doorman::{Admin, Rights};
-use jiff::Timestamp;
-use serde::Serialize;
+use serde_json::{Value, json};
 
-use crate::report;
+use crate::values::{Moment, OrNone, Share, print_rows};
+use crate::{report, report_unless_idle};
+
+const COLUMNS: [&str; 15] = [
+    "id",
+    "name",
+    "modules",
+    "workflows",
+    "tiers",
+    "user",
+    "daily_budget_usd",
+    "monthly_budget_usd",
+    "premium_daily_budget_usd",
+    "premium_share_percent",
+    "requests_per_minute",
+    "tokens_per_minute",
+    "created_at",
+    "expires_at",
+    "revoked_at",
+];
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Make a client key and print it, this once
-    Create {
-        /// A module that it may call as; repeat for several
-        #[arg(long = "module", value_name = "M", required = true)]
-        modules: Vec<ModuleId>,
-        /// A workflow that it may declare; a key with none never reaches an external model
-        #[arg(long = "workflow", value_name = "W")]
-        workflows: Vec<Name>,
-        /// A label for people
-        #[arg(long)]
-        name: Option<String>,
-        /// The end user of calls that name none
-        #[arg(long)]
-        user: Option<String>,
+    #[command(mut_arg("modules", |modules| modules.required(true)))]
+    Create(Terms),
+    /// Change what a client key may do; an option replaces what the key had, and `none` removes it
+    Update {
+        /// Its id, as `key list` shows it
+        id: String,
+        #[command(flatten)]
+        terms: Terms,
     },
     /// List the client keys
     List {
@@ -39,77 +52,114 @@ pub(crate) enum Command {
     },
 }
 
+#[derive(Args)]
+pub(crate) struct Terms {
+    /// A module that it may call as, or a template such as 'saas-*'; repeat for several
+    #[arg(long = "module", value_name = "M")]
+    modules: Vec<Pattern>,
+    /// A workflow that it may declare; a key with none never reaches an external model
+    #[arg(long = "workflow", value_name = "W")]
+    workflows: Vec<OrNone<String>>,
+    /// A service tier that it may ask for [default: interactive_standard and background_discount]
+    #[arg(long = "tier", value_name = "T")]
+    tiers: Vec<ServiceTier>,
+    /// A label for people
+    #[arg(long)]
+    name: Option<OrNone<String>>,
+    /// The end user of calls that name none
+    #[arg(long)]
+    user: Option<OrNone<String>>,
+    /// When it stops working: 30d, 2027-03-01 or 2027-03-01T09:00:00Z
+    #[arg(long, value_name = "WHEN")]
+    expires: Option<OrNone<Moment>>,
+    /// The most that it may spend in a UTC day
+    #[arg(long, value_name = "USD")]
+    daily_budget: Option<OrNone<Usd>>,
+    /// The most that it may spend in a UTC month
+    #[arg(long, value_name = "USD")]
+    monthly_budget: Option<OrNone<Usd>>,
+    /// The most that it may spend on premium in a UTC day
+    #[arg(long, value_name = "USD")]
+    premium_daily_budget: Option<OrNone<Usd>>,
+    /// The largest share of its module's calls that may be its premium ones
+    #[arg(long, value_name = "PERCENT")]
+    premium_share: Option<OrNone<Share>>,
+    /// The most calls that it may make in a minute
+    #[arg(long, value_name = "N")]
+    requests_per_minute: Option<OrNone<NonZeroU32>>,
+    /// The most tokens, in and out, that it may use in a minute
+    #[arg(long, value_name = "N")]
+    tokens_per_minute: Option<OrNone<NonZeroU32>>,
+}
+
+impl Terms {
+    fn apply(self, rights: &mut Rights) {
+        fn set<T, U>(field: &mut Option<U>, given: Option<OrNone<T>>, convert: fn(T) -> U) {
+            given.into_iter().for_each(|OrNone(value)| *field = value.map(convert));
+        }
+        let limits = &mut rights.limits;
+        if !self.modules.is_empty() {
+            rights.modules = self.modules;
+        }
+        if !self.workflows.is_empty() {
+            rights.workflows = self
+                .workflows
+                .iter()
+                .filter_map(|name| name.0.as_deref().map(Name::from))
+                .collect();
+        }
+        if !self.tiers.is_empty() {
+            limits.tiers = self.tiers;
+        }
+        set(&mut rights.name, self.name, Into::into);
+        set(&mut rights.user, self.user, Into::into);
+        set(&mut limits.expires_at, self.expires, |Moment(moment)| moment);
+        set(&mut limits.daily_budget_usd, self.daily_budget, Into::into);
+        set(&mut limits.monthly_budget_usd, self.monthly_budget, Into::into);
+        set(&mut limits.premium_daily_budget_usd, self.premium_daily_budget, Into::into);
+        set(&mut limits.premium_share_percent, self.premium_share, |Share(percent)| percent);
+        set(&mut limits.rate.requests_per_minute, self.requests_per_minute, Into::into);
+        set(&mut limits.rate.tokens_per_minute, self.tokens_per_minute, Into::into);
+    }
+}
+
 impl Command {
     pub(crate) async fn run(self, admin: &Admin) -> anyhow::Result<()> {
         match self {
-            Self::Create { modules, workflows, name, user } => {
-                let (text, key, reached) =
-                    admin.create_key(Rights { name, modules, workflows, user }).await?;
+            Self::Create(terms) => {
+                let mut rights = Rights::default();
+                terms.apply(&mut rights);
+                let (text, key, reached) = admin.create_key(rights).await?;
                 writeln!(stdout(), "{text}")?;
                 eprintln!("Created {}. The key cannot be shown again.", key.id);
                 report(reached);
             }
-            Self::List { json } => {
-                let rows: Vec<Row> = admin.keys().await?.into_iter().map(Row::from).collect();
-                writeln!(
-                    stdout(),
-                    "{}",
-                    if json { serde_json::to_string_pretty(&rows)? } else { table(&rows) }
+            Self::Update { id, terms } => {
+                let reached = admin.update_key(&id, |rights| terms.apply(rights)).await?;
+                writeln!(stdout(), "updated {id}")?;
+                report(reached);
+            }
+            Self::List { json } => print_rows(
+                &admin.keys().await?.iter().map(row).collect::<Vec<_>>(),
+                &COLUMNS,
+                json,
+            )?,
+            Self::Revoke { id } => {
+                let reached = admin.revoke_key(&id).await?;
+                report_unless_idle(
+                    reached,
+                    &format!("revoked {id}"),
+                    &format!("{id} was revoked already"),
                 )?;
             }
-            Self::Revoke { id } => match admin.revoke_key(&id).await? {
-                Some(reached) => {
-                    writeln!(stdout(), "revoked {id}")?;
-                    report(reached);
-                }
-                None => writeln!(stdout(), "{id} was revoked already")?,
-            },
         }
         Ok(())
     }
 }
 
-#[derive(Serialize)]
-struct Row {
-    id: KeyId,
-    name: Option<String>,
-    modules: Vec<ModuleId>,
-    workflows: Vec<Name>,
-    user: Option<String>,
-    created_at: Timestamp,
-    revoked_at: Option<Timestamp>,
-}
-
-impl From<ClientKey> for Row {
-    fn from(
-        ClientKey { id, name, modules, workflows, user, created_at, revoked_at, hash: _ }: ClientKey,
-    ) -> Self {
-        Self { id, name, modules, workflows, user, created_at, revoked_at }
-    }
-}
-
-fn table(rows: &[Row]) -> String {
-    let day = |moment: Timestamp| doorman::ports::utc_day(moment).to_string();
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header([
-        "ID",
-        "NAME",
-        "MODULES",
-        "WORKFLOWS",
-        "USER",
-        "CREATED",
-        "REVOKED",
-    ]);
-    table.add_rows(rows.iter().map(|row| {
-        [
-            row.id.to_string(),
-            row.name.clone().unwrap_or_default(),
-            row.modules.iter().map(ModuleId::as_str).collect::<Vec<_>>().join(", "),
-            row.workflows.iter().map(Name::as_str).collect::<Vec<_>>().join(", "),
-            row.user.clone().unwrap_or_default(),
-            day(row.created_at),
-            row.revoked_at.map(day).unwrap_or_default(),
-        ]
-    }));
-    table.trim_fmt()
+fn row(key: &ClientKey) -> Value {
+    let mut row = json!(key.rights);
+    (row["id"], row["created_at"], row["revoked_at"]) =
+        (json!(key.id), json!(key.created_at), json!(key.revoked_at));
+    row
 }

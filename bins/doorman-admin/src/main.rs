@@ -1,12 +1,16 @@
 //! `doorman-admin`: results go to standard output, progress to standard error.
 
 mod audit;
+mod controls;
+mod explain;
 mod keys;
 mod rotate;
 mod scan;
 mod setup;
+mod values;
 
-use std::{io, path::PathBuf, process::ExitCode};
+use std::io::{self, Write};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 use doorman::{Admin, Home, Reached};
@@ -33,6 +37,15 @@ enum Command {
     Key(keys::Command),
     /// Store the first or next secret of a provider credential, from standard input or a prompt
     RotateKey(rotate::RotateKey),
+    /// Stop calls at once, open ones included, until `resume`
+    Pause(controls::Scope),
+    /// Let paused calls through again
+    Resume(controls::Scope),
+    /// Grant, list and revoke temporary premium
+    #[command(subcommand)]
+    Override(controls::OverrideCommand),
+    /// Show each candidate of a request, why it would be dropped, and its quote; nothing is sent
+    Explain(explain::Explain),
     /// Show what would be hidden from an external model
     Scan(scan::Scan),
     /// Work with the ledger
@@ -60,11 +73,18 @@ async fn main() -> ExitCode {
 async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let is_named = arguments.config.is_some();
     let home = Home::locate(arguments.config);
+    let open = async |home: Result<Home, doorman::Error>| Admin::open(home?, actor()).await;
     match arguments.command {
         Command::Init(init) => init.run(home?, actor()).await,
         Command::Check => setup::check(&home?).await,
-        Command::Key(command) => command.run(&Admin::open(home?, actor()).await?).await,
-        Command::RotateKey(rotate) => rotate.run(&Admin::open(home?, actor()).await?).await,
+        Command::Key(command) => command.run(&open(home).await?).await,
+        Command::RotateKey(rotate) => rotate.run(&open(home).await?).await,
+        Command::Pause(scope) => scope.pause(&open(home).await?).await,
+        Command::Resume(scope) => scope.resume(&open(home).await?).await,
+        Command::Override(command) => {
+            command.run(&open(home).await?, sudoer().unwrap_or_else(account)).await
+        }
+        Command::Explain(explain) => explain.run(&open(home).await?).await,
         Command::Scan(scan) => {
             scan.run(home.ok().filter(|home| is_named || home.config_file.exists()))
         }
@@ -74,11 +94,22 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
 /// Who the ledger says made a change.
 fn actor() -> String {
-    let account = whoami::username().unwrap_or_else(|_| "unknown".into());
-    match std::env::var("SUDO_USER") {
-        Ok(person) => format!("{account} (sudo by {person})"),
-        Err(_) => account,
-    }
+    sudoer().map_or_else(account, |person| format!("{} (sudo by {person})", account()))
+}
+
+fn account() -> String {
+    whoami::username().unwrap_or_else(|_| "unknown".into())
+}
+
+fn sudoer() -> Option<String> {
+    std::env::var("SUDO_USER").ok()
+}
+
+/// For a change that may have had nothing to do.
+fn report_unless_idle(reached: Option<Reached>, done: &str, idle: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", if reached.is_some() { done } else { idle })?;
+    reached.into_iter().for_each(report);
+    Ok(())
 }
 
 fn report(reached: Reached) {

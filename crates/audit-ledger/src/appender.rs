@@ -14,6 +14,9 @@ use crate::{folder, resume::ResumePoint, walk::Position};
 /// Bounds what a start after a crash has to read.
 const BYTES_BETWEEN_RESUME_POINTS: u64 = 16 << 20;
 
+/// A large resume point is saved less often, so that it adds little to the cost of a call.
+const BYTES_PER_THING_KEPT: u64 = 4 << 10;
+
 pub(crate) type Backlog = VecDeque<(Timestamp, Entry)>;
 
 #[derive(Debug, thiserror::Error)]
@@ -60,7 +63,7 @@ impl Appender {
             last_sync_asked: Position::START,
             unwritten: Vec::new(),
             // What recovery has just read need not be read again.
-            bytes_since_resume_point: BYTES_BETWEEN_RESUME_POINTS,
+            bytes_since_resume_point: u64::MAX / 2,
         })
     }
 
@@ -118,7 +121,10 @@ impl Appender {
     /// Call it only after a successful [`Appender::write`].
     pub(crate) fn sync(&mut self, is_last: bool) -> impl FnOnce() -> Result<u64, Trouble> + use<> {
         let (folder, file, end) = (self.folder.clone(), self.file.clone(), self.end);
-        let is_due = is_last || self.bytes_since_resume_point >= BYTES_BETWEEN_RESUME_POINTS;
+        let kept = (self.history.spending.len() + self.history.open_calls.len()) as u64;
+        let is_due = is_last
+            || self.bytes_since_resume_point
+                >= BYTES_BETWEEN_RESUME_POINTS.max(kept * BYTES_PER_THING_KEPT);
         let resume_point = (is_due && end.lines > 0).then(|| {
             self.bytes_since_resume_point = 0;
             ResumePoint { position: end, history: self.history.clone() }

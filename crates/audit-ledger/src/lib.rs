@@ -17,5 +17,5 @@ mod walk;
 pub use error::{Damage, LedgerError};
 pub use folder::create_folder;
 pub use ledger::FileLedger;
-pub use recovery::check_start;
+pub use recovery::{check_start, read_history};
 pub use walk::{Verified, verify};

@@ -14,6 +14,11 @@ pub fn check_start(folder: &Path) -> Result<(), LedgerError> {
     ResumePoint::check(folder)
 }
 
+/// What the ledger amounts to now. A gateway may be writing it meanwhile.
+pub fn read_history(folder: &Path) -> Result<History, LedgerError> {
+    Ok(read_to_end(folder, &mut Vec::new())?.0.history)
+}
+
 /// Returns the end of the chain, and the entries that must come next.
 pub(crate) fn recover(folder: &Path) -> Result<(ResumePoint, Vec<Entry>), LedgerError> {
     let mut notes = Vec::new();

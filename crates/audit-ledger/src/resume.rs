@@ -11,7 +11,7 @@ use crate::line::{self, ENDING_BYTES, Hash, Tip};
 use crate::{LedgerError, folder, walk::Position};
 
 const FILE: &str = "resume.json";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {

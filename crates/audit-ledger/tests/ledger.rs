@@ -5,7 +5,7 @@ use std::{fs, path::Path, path::PathBuf, sync::Arc};
 
 use doorman_audit_ledger::{Damage, FileLedger, LedgerError, verify};
 use doorman_core::ledger::*;
-use doorman_core::{Clock, ComputeTier, Month, RequestId, ServiceTier, Usd};
+use doorman_core::{Clock, ComputeTier, Owner, RequestId, ServiceTier, Usd};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -96,9 +96,13 @@ fn dispatch(id: RequestId, compute_tier: ComputeTier, spent: &str, reserved: &st
             compute_tier,
             selected_provider: "u".into(),
             region: None,
+        }),
+        service: Service {
             selected_gateway_tier: ServiceTier::InteractiveStandard,
             selected_provider_tier: "standard".into(),
-        }),
+            billing_line: None,
+            funding: Default::default(),
+        },
         attempt: 1,
         reserved_usd: usd(reserved),
         spent_usd: usd(spent),
@@ -206,7 +210,9 @@ async fn an_open_call_is_closed_once_at_its_reservation_with_or_without_the_resu
             }
             let history = scene.run([]).await;
             assert!(history.open_calls.is_empty());
-            assert_eq!(history.external_spend[&Month::of(scene.clock.now())], usd("1.75"));
+            let spent = |owner| *history.spending[&owner].monthly.get(None);
+            assert_eq!(spent(Owner::Compute(ComputeTier::External)), usd("1.75"));
+            assert_eq!(spent(Owner::Key("key".into())), usd("3.75"));
         }
         let last = scene.last();
         assert_eq!((&last["seq"], &last["request_id"]), (&5.into(), &open.to_string().into()));

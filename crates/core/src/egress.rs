@@ -43,6 +43,8 @@ pub struct Answer {
     pub request_id: Option<Box<str>>,
     /// How long the provider asks us to wait.
     pub retry_after: Option<Duration>,
+    /// Whether the provider moved the request from provisioned to standard capacity.
+    pub has_spilled: bool,
     /// The body, as it arrives.
     pub body: AnswerBody,
 }

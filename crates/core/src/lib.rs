@@ -3,6 +3,7 @@
 //! Two promises are facts of these types. A [`Link`] sends nothing but a
 //! [`Recorded`]`<`[`Scrubbed`]`<`[`Outbound`]`>>`, and only the functions of this crate can make one.
 
+mod claims;
 mod clock;
 mod credential;
 mod egress;
@@ -11,23 +12,30 @@ mod machine;
 mod money;
 mod names;
 mod outbound;
+mod pattern;
 mod refusal;
+mod rights;
 mod sanitizer;
+mod spending;
 mod store;
 mod tier;
 mod upstream;
 mod usage;
 
-pub use clock::{Clock, Month, SystemClock, utc_day};
+pub use claims::{Claim, Claims};
+pub use clock::{Clock, SystemClock, utc_day};
 pub use credential::{Credential, Credentials};
 pub use egress::{Answer, AnswerBody, Egress, Link, LinkError, Probe, SendError};
 pub use machine::{Compute, Lifecycle, Machine, NotReady};
 pub use money::{ParseUsdError, Usd};
 pub use names::{InvalidModuleId, KeyId, ModuleId, Name, RequestId};
 pub use outbound::{Departure, Outbound, Recorded, Scrubbed, Scrubbing};
+pub use pattern::Pattern;
 pub use refusal::{Code, Refusal};
+pub use rights::{ClientKey, KeyLimits, Override, Pause, Percent, Rate, Rights};
 pub use sanitizer::{Leeway, Originals, Restorer, Sanitizer, Scrub, Tally, Unscannable};
-pub use store::{ClientKey, Mutation, SealedCredential, Store, StoreError};
-pub use tier::{ComputeTier, ServiceTier};
-pub use upstream::{Api, Reach, Upstream};
+pub use spending::{Caps, Funding, Line, Lines, Owner, Spending};
+pub use store::{Mutation, SealedCredential, Store, StoreError};
+pub use tier::{ComputeTier, ServiceTier, UnknownTier};
+pub use upstream::{Api, Feature, Reach, Upstream};
 pub use usage::Usage;

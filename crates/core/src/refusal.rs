@@ -2,6 +2,8 @@ use std::{borrow::Cow, fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Name;
+
 macro_rules! codes {
     ($($variant:ident $name:literal $status:literal,)*) => {
         /// The stable `code` of an error.
@@ -38,13 +40,16 @@ codes! {
     TierNotAllowed "tier_not_allowed" 403,
     ExternalNotAllowed "external_not_allowed" 403,
     UnscannableContent "unscannable_content" 403,
+    ToolNotAllowed "tool_not_allowed" 403,
     ModelNotFound "model_not_found" 404,
     NotFound "not_found" 404,
     MethodNotAllowed "method_not_allowed" 405,
     RequestTimeout "request_timeout" 408,
+    IdempotencyConflict "idempotency_conflict" 409,
     RequestTooLarge "request_too_large" 413,
     RateLimited "rate_limited" 429,
     BudgetHeld "budget_held" 429,
+    RetryLater "retry_later" 429,
     UpstreamError "upstream_error" 502,
     TierCapacityUnavailable "tier_capacity_unavailable" 503,
     LedgerUnavailable "ledger_unavailable" 503,
@@ -60,6 +65,10 @@ codes! {
 pub struct Refusal {
     /// What kind of refusal this is.
     pub code: Code,
+    /// The cause in one word. Unless there is a finer one, it is the code.
+    pub reason: &'static str,
+    /// A workflow's own name for it, which the caller gets in place of the code.
+    pub own_code: Option<Name>,
     /// Doorman's own wording, which says what to do. It is recorded.
     pub message: Cow<'static, str>,
     /// Others' words. Shown to the caller and never recorded.
@@ -74,7 +83,20 @@ impl Refusal {
     /// A refusal in Doorman's own words.
     pub fn new(code: Code, message: impl Into<Cow<'static, str>>) -> Self {
         let is_final = code.status() < 500 && code != Code::RequestTimeout;
-        Self { code, message: message.into(), quote: None, retry_after: None, is_final }
+        Self {
+            code,
+            reason: code.as_str(),
+            own_code: None,
+            message: message.into(),
+            quote: None,
+            retry_after: None,
+            is_final,
+        }
+    }
+
+    /// Gives a finer cause than the code.
+    pub fn because(self, reason: &'static str) -> Self {
+        Self { reason, ..self }
     }
 
     /// Adds text that came from the caller or an upstream, cut to a readable length.

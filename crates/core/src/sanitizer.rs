@@ -24,7 +24,7 @@ pub struct Leeway {
 }
 
 impl Leeway {
-    /// For a call with no workflow.
+    /// Nothing goes as it is.
     pub const NONE: &Self = &Self { keep: Vec::new(), allow_unscanned: Vec::new() };
 }
 

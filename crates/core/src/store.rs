@@ -1,12 +1,11 @@
 use async_trait::async_trait;
-use jiff::Timestamp;
 
 use crate::ledger::Change;
-use crate::{KeyId, ModuleId, Name};
+use crate::{Claims, ClientKey, KeyId, Name, Override, Pause};
 
-/// What administrators change while Doorman runs. It is never asked on the way of a call.
+/// What administrators change while Doorman runs.
 #[async_trait]
-pub trait Store: Send + Sync {
+pub trait Store: Claims {
     /// Registers this process as a gateway until the store is closed, if there is room for one.
     async fn admit_gateway(&self) -> Result<(), StoreError>;
 
@@ -16,8 +15,17 @@ pub trait Store: Send + Sync {
     /// A number that changes with each [`Store::apply`].
     async fn revision(&self) -> Result<i64, StoreError>;
 
-    /// Every client key, revoked ones too, oldest first.
-    async fn client_keys(&self) -> Result<Vec<ClientKey>, StoreError>;
+    /// The client keys that changed after `revision`, revoked ones too, oldest first. 0 gives all.
+    async fn client_keys(&self, revision: i64) -> Result<Vec<ClientKey>, StoreError>;
+
+    /// The client key with this id.
+    async fn client_key(&self, id: &str) -> Result<Option<ClientKey>, StoreError>;
+
+    /// Every override, oldest first, and whether it has been ended.
+    async fn overrides(&self) -> Result<Vec<(Override, bool)>, StoreError>;
+
+    /// The emergency stops in force.
+    async fn pauses(&self) -> Result<Vec<Pause>, StoreError>;
 
     /// The newest version of each credential.
     async fn credentials(&self) -> Result<Vec<SealedCredential>, StoreError>;
@@ -50,31 +58,20 @@ pub enum Mutation {
     },
     /// Keeps a new client key.
     AddClientKey(ClientKey),
+    /// Gives a live client key other rights.
+    UpdateClientKey(ClientKey),
+    /// Keeps a new override.
+    AddOverride(Override),
+    /// Ends an override that has not ended.
+    EndOverride(Name),
+    /// Begins an emergency stop.
+    Pause(Pause),
+    /// Ends one.
+    Resume(Pause),
     /// Revokes a live client key.
     RevokeClientKey(KeyId),
     /// Keeps a new version of a credential.
     AddCredential(SealedCredential),
-}
-
-/// What is kept of a client key: its hash and its rights.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ClientKey {
-    /// Its public id.
-    pub id: KeyId,
-    /// BLAKE3 of the key.
-    pub hash: [u8; 32],
-    /// A label for people.
-    pub name: Option<String>,
-    /// The modules that it may call as.
-    pub modules: Vec<ModuleId>,
-    /// The workflows that it may declare.
-    pub workflows: Vec<Name>,
-    /// The end user of calls that name none.
-    pub user: Option<String>,
-    /// When it was made.
-    pub created_at: Timestamp,
-    /// When it was revoked.
-    pub revoked_at: Option<Timestamp>,
 }
 
 /// One version of a provider credential, as the vault sealed it.

@@ -73,6 +73,25 @@ pub enum Api {
     Vllm,
 }
 
+/// Something beyond text that a request can need of a model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Feature {
+    /// Calling the caller's functions.
+    Tools,
+    /// Seeing pictures.
+    Images,
+    /// Answering in JSON.
+    StructuredOutput,
+    /// Thinking first.
+    Reasoning,
+}
+
+impl Feature {
+    /// Every feature.
+    pub const ALL: [Self; 4] = [Self::Tools, Self::Images, Self::StructuredOutput, Self::Reasoning];
+}
+
 /// How far an address is from this host, nearest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {

@@ -9,6 +9,8 @@ pub struct Usage {
     pub cache_write: u64,
     /// All output, reasoning included.
     pub output: u64,
+    /// The part of `output` that was spent on reasoning.
+    pub reasoning: u64,
 }
 
 impl Usage {

@@ -30,8 +30,10 @@ pub use admin::{Admin, Finding, Initialized, Reached, Rotation, STARTERS};
 pub use config::{Config, ConfigError};
 /// The traits behind which adapters stand, and the words that they use.
 pub use doorman_core as ports;
-pub use doorman_gateway::{Content, Events, Gateway, Intent, Receipt, Rejection, Reply};
-pub use doorman_moduleid_policy::Rights;
+pub use doorman_core::Rights;
+pub use doorman_gateway::{
+    Considered, Content, Events, Gateway, Intent, Receipt, Rejection, Reply,
+};
 pub use error::Error;
 pub use home::Home;
 pub use node::{Builder, Doorman};

@@ -5,14 +5,16 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorman_core::{Answer, Credential, SendError};
-use http::{HeaderMap, HeaderName, Response, header};
+use http::{HeaderMap, HeaderName, Response};
 use http_body::{Body, Frame, SizeHint};
 use hyper::body::Incoming;
+use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 
 use crate::connection::{Connection, unwoken};
 use crate::{mask::Mask, pool::Pool};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+const SPILLED_FROM: HeaderName = HeaderName::from_static("x-ms-spillover-from-deployment");
 const MAX_REQUEST_ID_BYTES: usize = 128;
 
 pub(crate) fn answer(
@@ -31,14 +33,22 @@ pub(crate) fn answer(
         status: head.status.as_u16(),
         request_id: request_id.map(Into::into),
         retry_after: is_error.then(|| retry_after(&head.headers)).flatten(),
+        has_spilled: !is_error && head.headers.contains_key(SPILLED_FROM),
         body: Box::pin(AnswerBody { incoming, connection: Some(connection), pool, mask }),
     }
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<f64>().ok();
-    let seconds =
-        number("retry-after-ms").map(|ms| ms / 1000.0).or(number(header::RETRY_AFTER.as_str()))?;
+    let text = |name: &str| headers.get(name)?.to_str().ok();
+    let number = |name| text(name)?.parse::<f64>().ok();
+    let until_date = || {
+        let date = DateTimeParser::new().parse_timestamp(text("retry-after")?).ok()?;
+        Some(date.duration_since(Timestamp::now()).as_secs_f64().max(0.0))
+    };
+    let seconds = number("retry-after-ms")
+        .map(|ms| ms / 1000.0)
+        .or(number("retry-after"))
+        .or_else(until_date)?;
     Duration::try_from_secs_f64(seconds).ok()
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use doorman_core::ledger::Origin;
-use doorman_core::{Code, Leeway, Outbound, Refusal, Sanitizer, Scrubbed, Scrubbing};
+use doorman_core::{Code, Outbound, Refusal, Sanitizer, Scrubbed, Scrubbing};
 use doorman_moduleid_policy::Permit;
 
 /// Scanning more than this would keep the other calls on this thread waiting.
@@ -12,22 +12,16 @@ const MOST_BYTES_SCANNED_IN_PLACE: usize = 512 << 10;
 /// Scrubs `request` if its upstream needs that, and says what was done.
 pub(crate) async fn pass(
     sanitizer: &Arc<dyn Sanitizer>,
-    permit: &Permit,
+    permit: &Permit<'_>,
     request: Outbound,
 ) -> Result<(Scrubbed<Outbound>, Option<Scrubbing>), Refusal> {
     if request.body.len() <= MOST_BYTES_SCANNED_IN_PLACE || !request.upstream.is_scrubbed() {
-        return Scrubbed::by(
-            &**sanitizer,
-            request,
-            &permit.module,
-            permit.leeway.as_deref().unwrap_or(Leeway::NONE),
-        );
+        return Scrubbed::by(&**sanitizer, request, &permit.module_id, &permit.workflow.leeway);
     }
     let (sanitizer, module, leeway) =
-        (sanitizer.clone(), permit.module.clone(), permit.leeway.clone());
-    let scrub = tokio::task::spawn_blocking(move || {
-        Scrubbed::by(&*sanitizer, request, &module, leeway.as_deref().unwrap_or(Leeway::NONE))
-    });
+        (sanitizer.clone(), permit.module_id.clone(), permit.workflow.leeway.clone());
+    let scrub =
+        tokio::task::spawn_blocking(move || Scrubbed::by(&*sanitizer, request, &module, &leeway));
     scrub
         .await
         .map_err(|_| Refusal::new(Code::UnscannableContent, "The request could not be scanned."))?

@@ -1,16 +1,24 @@
 //! The way of a call.
 
-use std::pin::Pin;
+use std::{pin::Pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use doorman_core::ledger::RolloutMode;
 use doorman_core::{ClientKey, Code, Refusal};
-use doorman_moduleid_policy::Permit;
-use doorman_wire::chat::{self, Request};
+use doorman_moduleid_policy::WhenUnavailable;
+use doorman_wire::chat::Request;
 use http_body::Body;
+use tokio::time::Instant;
 
-use crate::attempt::{self, Cleared};
 use crate::body::{Unread, no_memory};
-use crate::{Intent, Setup, airlock, desk::Desk, fault::Fault, relay::Relay, tab::Tab};
+use crate::errand::{self, Errand};
+use crate::{
+    Intent, desk::Desk, fault::Fault, rehearsal, relay::Relay, route, tab::Tab, watch::Watch,
+};
+
+/// A queued call looks again after the first of these, and then ever less often.
+const QUEUE_PAUSES: std::ops::RangeInclusive<Duration> =
+    Duration::from_millis(250)..=Duration::from_secs(5);
 
 pub(crate) enum Answered {
     Whole(Bytes),
@@ -19,58 +27,62 @@ pub(crate) enum Answered {
 
 /// Takes an identified call as far as its answer, or the first content of its stream.
 pub(crate) async fn run(
-    setup: &Setup,
-    key: &ClientKey,
+    desk: &Desk,
+    mut key: Arc<ClientKey>,
     intent: Intent,
     body: Result<Bytes, Refusal>,
     tab: &mut Tab,
 ) -> Result<Answered, Fault> {
+    let mut setup = desk.setup.load_full();
     let request = body.as_deref().map_err(Refusal::clone).and_then(Request::read);
     let mut request = request.inspect_err(|_| {
         // The headers still say whose call this was.
-        _ = permit(setup, key, &intent, tab);
+        _ = errand::permit(desk, &setup, &key, &intent, tab.origin_mut());
     })?;
-    let model = setup.routes.model(&request.model);
-    tab.origin_mut().model_alias = model.as_ref().ok().map(|(alias, _)| (*alias).clone());
-    let in_body = intent_in_body(&mut request)?;
-    if intent.module.is_some() && in_body.module.is_some() {
-        // A claim to another's module is refused as that, whatever else is claimed.
-        for claim in [&intent, &in_body] {
-            setup.policy.module(key, claim.module.as_deref())?;
-        }
-    }
-    let intent = intent.and(in_body)?;
-    let permit = permit(setup, key, &intent, tab)?;
+    let intent = errand::whole_intent(&setup, &key, intent, &mut request)?;
 
-    for candidate in model?.1.serving(permit.tier) {
-        let outcome = match attempt::clear(setup, &permit, candidate, &request, tab).await {
-            Ok(cleared) if request.stream => {
-                Relay::open(cleared, &request, tab).await.map(Answered::Stream)
+    let mut pause = *QUEUE_PAUSES.start();
+    loop {
+        let mut errand = Errand::new(desk, &setup, &key, &intent, &request, tab.origin_mut())?;
+        errand.is_bulk = desk.quotas.is_bulk(&errand.permit, request.input_tokens.likely);
+        if !tab.has_waited {
+            desk.quotas.admit(&errand.permit, request.input_tokens.likely)?;
+            if let (Some(idempotency_key), Ok(body)) = (&intent.idempotency_key, &body)
+                && let Some(answer) =
+                    Box::pin(tab.claim(&errand.permit.module_id, idempotency_key, body)).await?
+            {
+                return Ok(Answered::Whole(answer));
             }
-            Ok(cleared) => read_answer(cleared, tab).await.map(Answered::Whole),
-            Err(refusal) => Err(refusal.into()),
-        };
-        match outcome {
-            Err(fault) if fault.is_the_candidates() => {
-                tab.settle_failed(&fault);
-                tab.passed.note(candidate, fault.refusal);
-            }
-            outcome => return outcome,
         }
+        if let Some(placement) = errand.permit.placement {
+            tab.rollout =
+                Some(Box::pin(rehearsal::note(&errand, placement, tab.origin())).await.into());
+        }
+
+        let fault = match route::run(&errand, tab).await {
+            Err(fault) if fault.is_lack() && errand.permit.mode() == RolloutMode::Enforce => fault,
+            outcome => return outcome,
+        };
+        let Some(due) = next_look(&errand, &fault, pause, tab) else {
+            return Err(route::as_the_workflow_wants(errand.permit.workflow, fault));
+        };
+        Box::pin(Watch::new(&errand.permit.module_id, false).sleep_until(desk, due)).await?;
+        (tab.has_waited, pause) = (true, (pause * 2).min(*QUEUE_PAUSES.end()));
+        // What was allowed before the wait may not be now.
+        (key, setup) =
+            (desk.keys.load().identify(&key.hash, &*desk.clock)?, desk.setup.load_full());
     }
-    Err(tab.passed.verdict(permit.tier).into())
 }
 
-fn permit(
-    setup: &Setup,
-    key: &ClientKey,
-    intent: &Intent,
-    tab: &mut Tab,
-) -> Result<Permit, Refusal> {
-    let origin = tab.origin_mut();
-    let permit = setup.policy.permit(key, intent, origin);
-    airlock::conceal_ids(&*setup.sanitizer, origin);
-    permit
+/// When a call that met `fault` looks again, if its workflow queues and has time and attempts left.
+fn next_look(errand: &Errand<'_>, fault: &Fault, pause: Duration, tab: &Tab) -> Option<Instant> {
+    let workflow = errand.permit.workflow;
+    let left = workflow.max_queue_delay.checked_sub(tab.arrived.elapsed())?;
+    let hint = fault.refusal.retry_after.unwrap_or_default();
+    let waits = workflow.when_unavailable == WhenUnavailable::Queue
+        && fault.may_pass()
+        && tab.has_attempts_left(workflow);
+    (waits && hint <= left).then(|| Instant::now() + pause.min(left).max(hint))
 }
 
 pub(crate) async fn read_request(
@@ -92,33 +104,4 @@ pub(crate) async fn read_request(
             Refusal::new(Code::InvalidRequest, "The body was cut short or badly framed.")
         }
     })
-}
-
-fn intent_in_body(request: &mut Request<'_>) -> Result<Intent, Refusal> {
-    let metadata = std::mem::take(&mut request.metadata);
-    let stated = Intent {
-        module: metadata.tenant_id,
-        workflow: metadata.workflow,
-        tier: metadata.requested_gateway_tier,
-        record_ids: metadata.record_ids,
-        end_user: metadata.end_user_id,
-    };
-    stated.and(Intent {
-        tier: request.switched_tier.map(|tier| tier.as_str().into()),
-        ..Intent::default()
-    })
-}
-
-async fn read_answer(mut cleared: Cleared, tab: &mut Tab) -> Result<Bytes, Fault> {
-    let restoring = cleared.restoring.take();
-    let mut answer = cleared.send().await.answer(tab.meter())?;
-    let body = tab.desk.memory.read(answer.as_mut(), None).await;
-    let body = body.map_err(|unread| Fault::of_reading(tab.upstream(), unread))?;
-    let reply = chat::Reply::read(&body).map_err(|_| Fault::of_garbled(tab.upstream(), &body))?;
-    tab.meter().read(reply.usage, reply.estimated_output);
-    match restoring.map_or(Ok(None), |mut restoring| restoring.whole(&body)) {
-        Ok(None) => Ok(body),
-        Ok(Some(restored)) => tab.desk.memory.hold(restored).map_err(Fault::billable),
-        Err(_) => Err(Fault::of_garbled(tab.upstream(), &body)),
-    }
 }

@@ -1,32 +1,50 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
+use arc_swap::ArcSwap;
 use doorman_core::{Clock, Credentials, ledger::Ledger};
-use doorman_moduleid_policy::Budget;
+use doorman_moduleid_policy::{Budgets, Controls, Keyring, Quotas};
 
-use crate::{Limits, Ports, body::Memory, refusals::Refusals};
+use crate::{
+    Limits, Ports, Setup, body::Memory, idempotency::Idempotency, refusals::Refusals, watch::Bell,
+};
 
-/// What all calls share, and what outlasts a reload.
+/// What all calls share.
 pub(crate) struct Desk {
     pub(crate) ledger: Arc<dyn Ledger>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) credentials: Arc<dyn Credentials>,
     pub(crate) limits: Limits,
+    pub(crate) setup: ArcSwap<Setup>,
+    pub(crate) keys: ArcSwap<Keyring>,
+    pub(crate) controls: ArcSwap<Controls>,
+    pub(crate) quotas: Quotas,
     pub(crate) memory: Memory,
-    pub(crate) external_spend: Arc<Budget>,
+    pub(crate) idempotency: Idempotency,
     pub(crate) refusals: Refusals,
     pub(crate) open_calls: AtomicUsize,
+    /// Rung when the controls change, and at a cut-off.
+    pub(crate) bell: Bell,
     /// Set when the grace of a shutdown is over.
     pub(crate) cut_off: AtomicBool,
 }
 
 impl Desk {
-    pub(crate) fn new(Ports { ledger, clock, credentials }: Ports, limits: Limits) -> Self {
+    pub(crate) fn new(
+        Ports { ledger, clock, credentials, claims }: Ports,
+        limits: Limits,
+        setup: Setup,
+    ) -> Self {
         Self {
-            external_spend: Budget::new(ledger.history().external_spend),
+            setup: ArcSwap::from_pointee(setup),
+            keys: ArcSwap::default(),
+            controls: ArcSwap::default(),
+            quotas: Quotas::new(Budgets::new(ledger.history().spending)),
             memory: Memory::new(&limits),
+            idempotency: Idempotency::new(claims),
             refusals: Refusals::default(),
             open_calls: AtomicUsize::new(0),
+            bell: Bell::default(),
             cut_off: AtomicBool::new(false),
             ledger,
             clock,

@@ -8,25 +8,65 @@ use doorman_wire::chat::{self, StreamFault};
 
 use crate::body::{Unread, no_memory};
 
+const BUSY: &str = "upstream_busy";
+const UNREACHABLE: &str = "upstream_unreachable";
+const TOO_SLOW: &str = "first_token_timeout";
+
 /// Why a call, or one attempt at it, failed.
 pub(crate) struct Fault {
     pub(crate) refusal: Refusal,
     /// The upstream's status and body, when the caller should see them as they are.
-    pub(crate) complaint: Option<(u16, Bytes)>,
+    pub(crate) complaint: Option<Box<(u16, Bytes)>>,
     /// Whether the upstream may have done work that it will charge for.
     pub(crate) is_billable: bool,
+    /// Whether Doorman has made the attempts that are worth making.
+    pub(crate) has_been_retried: bool,
 }
 
 impl From<Refusal> for Fault {
     fn from(refusal: Refusal) -> Self {
-        Self { refusal, complaint: None, is_billable: false }
+        Self { refusal, complaint: None, is_billable: false, has_been_retried: false }
     }
 }
 
 impl Fault {
-    /// Whether another candidate could do better.
-    pub(crate) fn is_the_candidates(&self) -> bool {
-        self.refusal.code != Code::InvalidRequest && !self.is_doormans()
+    /// Whether the tier lacks budget, share or capacity, so that the workflow decides what follows.
+    pub(crate) fn is_lack(&self) -> bool {
+        let is_shortage = matches!(
+            self.refusal.code,
+            Code::BudgetExhausted | Code::BudgetHeld | Code::TierCapacityUnavailable
+        );
+        is_shortage
+            || self.refusal.reason == "bulk_work"
+            || (self.is_upstreams() && self.refusal.code != Code::InvalidRequest)
+    }
+
+    /// Whether that lack can end with time.
+    pub(crate) fn may_pass(&self) -> bool {
+        self.is_lack() && (!self.refusal.is_final || self.refusal.code == Code::BudgetExhausted)
+    }
+
+    /// Whether it is something that an upstream can say or do.
+    pub(crate) fn is_upstreams(&self) -> bool {
+        matches!(
+            self.refusal.code,
+            Code::UpstreamError | Code::UpstreamTimeout | Code::RateLimited | Code::InvalidRequest
+        )
+    }
+
+    /// Whether the upstream had no room, and took nothing on.
+    pub(crate) fn is_busy(&self) -> bool {
+        matches!(self.refusal.reason, BUSY | UNREACHABLE)
+    }
+
+    /// Whether it counts against the upstream's breaker. A full special class, a workflow's own
+    /// deadline and a mistake in the configuration say nothing of its health.
+    pub(crate) fn shows_illness(&self, is_standard_class: bool) -> bool {
+        let Refusal { code, reason, is_final, .. } = self.refusal;
+        matches!(code, Code::UpstreamError | Code::UpstreamTimeout)
+            && !is_final
+            && reason != TOO_SLOW
+            && (is_standard_class || reason != BUSY)
     }
 
     /// Whether the trouble is with Doorman itself.
@@ -39,10 +79,18 @@ impl Fault {
     }
 
     pub(crate) fn of_exchange(upstream: &Name, error: SendError) -> Self {
-        let code =
-            if error == SendError::TimedOut { Code::UpstreamTimeout } else { Code::UpstreamError };
-        let is_billable = !matches!(error, SendError::Unreachable(_));
-        Self { is_billable, ..blame(upstream, code, error).into() }
+        match error {
+            SendError::Unreachable(_) => {
+                blame(upstream, Code::UpstreamError, error).because(UNREACHABLE).into()
+            }
+            SendError::Broken => Self::billable(blame(upstream, Code::UpstreamError, error)),
+            SendError::TimedOut => Self::billable(blame(upstream, Code::UpstreamTimeout, error)),
+        }
+    }
+
+    pub(crate) fn too_slow(upstream: &Name) -> Self {
+        let what = "did not begin its answer within the workflow's `first_token_timeout`";
+        Self::billable(blame(upstream, Code::UpstreamTimeout, what).because(TOO_SLOW))
     }
 
     pub(crate) fn of_reading(upstream: &Name, unread: Unread<SendError>) -> Self {
@@ -86,7 +134,7 @@ impl Fault {
         let refusal = match status {
             400 | 413 | 422 => {
                 let refusal = answered(Code::InvalidRequest, " and will not take this request");
-                let complaint = said.is_some().then(|| (status, body.clone()));
+                let complaint = said.is_some().then(|| Box::new((status, body.clone())));
                 let said = said.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
                 return Self { complaint, ..refusal.quoting(&said).into() };
             }
@@ -97,14 +145,20 @@ impl Fault {
                 );
             }
             402 | 429 if status == 402 || chat::is_out_of_money(&body) => {
-                return lasting("; the account there has run out of money");
+                let refusal =
+                    answered(Code::UpstreamError, "; the account there has run out of money");
+                return refusal.because("upstream_out_of_money").finally().into();
             }
             300..400 => return lasting(", and Doorman follows no redirect; correct its `url`"),
             404 => answered(Code::UpstreamError, "; check its `url` and the deployment's `model`")
                 .finally(),
             429 => answered(Code::RateLimited, " and asks for fewer calls")
+                .because(BUSY)
                 .retry_after(wait.unwrap_or(Duration::from_secs(1))),
             408 | 504 => answered(Code::UpstreamTimeout, ""),
+            503 | 529 => {
+                Refusal { retry_after: wait, ..answered(Code::UpstreamError, "").because(BUSY) }
+            }
             _ => Refusal { retry_after: wait, ..answered(Code::UpstreamError, "") },
         };
         quoting(refusal, said).into()

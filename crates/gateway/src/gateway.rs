@@ -1,20 +1,22 @@
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::{Arc, atomic::Ordering::SeqCst};
-use std::{future::poll_fn, task::Poll};
 
-use arc_swap::ArcSwap;
 use bytes::Bytes;
-use doorman_core::ledger::{Completion, Entry, Ledger};
-use doorman_core::{ClientKey, Clock, ComputeTier, Credentials, Name, Refusal};
-use doorman_moduleid_policy::Keyring;
+use doorman_core::ledger::{Completion, Entry, Ledger, Origin};
+use doorman_core::{Claims, ClientKey, Clock, ComputeTier, Credentials, Name, Refusal, RequestId};
+use doorman_moduleid_policy::{Controls, Keyring};
 use doorman_tier_router::{Candidate, Routes};
+use doorman_wire::chat::Request;
 use http_body::Body;
 
 use crate::call::{self, Answered};
-use crate::fault::{Fault, shutting_down};
-use crate::{Content, Events, Intent, Limits, Rejection, Reply, Setup, desk::Desk, tab::Tab};
+use crate::errand::{self, Errand};
+use crate::{
+    Considered, Content, Events, Intent, Limits, Rejection, Reply, Setup, desk::Desk, meter::Meter,
+    rehearsal, tab::Tab,
+};
 
-/// The ports that the way of a call needs, beside the links in its [`Setup`].
+/// The ports that the way of a call needs, beside those in its [`Setup`].
 pub struct Ports {
     /// Where calls are recorded.
     pub ledger: Arc<dyn Ledger>,
@@ -22,20 +24,19 @@ pub struct Ports {
     pub clock: Arc<dyn Clock>,
     /// The providers' secrets.
     pub credentials: Arc<dyn Credentials>,
+    /// The idempotency keys that have been used.
+    pub claims: Arc<dyn Claims>,
 }
 
 /// The door.
 pub struct Gateway {
     desk: Arc<Desk>,
-    setup: ArcSwap<Setup>,
-    keys: ArcSwap<Keyring>,
 }
 
 impl Gateway {
     /// A gateway that knows no client key yet.
     pub fn new(ports: Ports, limits: Limits, setup: Setup) -> Self {
-        let desk = Arc::new(Desk::new(ports, limits));
-        Self { desk, setup: ArcSwap::from_pointee(setup), keys: ArcSwap::default() }
+        Self { desk: Arc::new(Desk::new(ports, limits, setup)) }
     }
 
     /// Makes a chat call. `body` is not touched until `key` is known to be good.
@@ -50,53 +51,65 @@ impl Gateway {
     ) -> Result<Reply, Box<Rejection>> {
         let key = self.identify(key)?;
         let mut tab = Tab::open(self.desk.clone(), key.id.clone());
-        let answered = async {
-            let intent = intent?;
-            let body = call::read_request(&self.desk, pin!(body)).await;
-            call::run(&self.setup.load_full(), &key, intent, body, &mut tab).await
+        let answered = match intent {
+            Ok(intent) => {
+                let body = call::read_request(&self.desk, pin!(body)).await;
+                call::run(&self.desk, key, intent, body, &mut tab).await
+            }
+            Err(refusal) => Err(refusal.into()),
         };
-        let answered = { self.unless_cut_off(pin!(answered)).await };
         match answered {
-            Ok(Answered::Whole(body)) => Ok(Reply {
-                receipt: tab.close(Completion::Ok, None),
-                content: Content::Whole(body),
-            }),
+            Ok(Answered::Whole(body)) => {
+                tab.keep_answer(&body);
+                Ok(Reply {
+                    receipt: tab.close(Completion::Ok, None),
+                    content: Content::Whole(body),
+                })
+            }
             Ok(Answered::Stream(relay)) => Ok(Reply {
-                receipt: tab.receipt(),
+                receipt: tab.receipt(Meter::asked),
                 content: Content::Stream(Events::new(relay, tab)),
             }),
-            Err(fault) => Err(tab.reject(fault)),
+            Err(fault) => {
+                tab.settle_failed(&fault);
+                // Before the answer, so that the caller's next try finds its key free.
+                if let Some(release) = tab.end_claim() {
+                    Box::pin(release).await;
+                }
+                Err(tab.reject(fault))
+            }
         }
     }
 
-    /// Whoever cuts calls off also polls them, so no waker is kept for it.
-    fn unless_cut_off<T>(
+    /// Who would be calling, and what would come of each candidate. Nothing is sent, spent or recorded.
+    pub async fn explain(
         &self,
-        mut call: Pin<&mut impl Future<Output = Result<T, Fault>>>,
-    ) -> impl Future<Output = Result<T, Fault>> {
-        poll_fn(move |context| match call.as_mut().poll(context) {
-            Poll::Pending if self.desk.is_cut_off() => {
-                Poll::Ready(Err(Fault::billable(shutting_down())))
-            }
-            progress => progress,
-        })
+        key: &ClientKey,
+        intent: Intent,
+        body: &[u8],
+    ) -> Result<(Origin, Vec<Considered>), Refusal> {
+        let (desk, setup) = (&*self.desk, self.desk.setup.load_full());
+        let mut origin = Origin::new(RequestId::random(), key.id.clone());
+        let mut request = Request::read(body)?;
+        let intent = errand::whole_intent(&setup, key, intent, &mut request)?;
+        let mut errand = Errand::new(desk, &setup, key, &intent, &request, &mut origin)?;
+        errand.is_bulk = desk.quotas.is_bulk(&errand.permit, request.input_tokens.likely);
+        let mut considered = Vec::new();
+        for step in errand.steps(errand.permit.mode()) {
+            considered.push(rehearsal::consider(&errand, step, &origin).await);
+        }
+        Ok((origin, considered))
     }
 
     /// The aliases that `key` can use.
     pub fn models(&self, key: &str) -> Result<Vec<Name>, Box<Rejection>> {
-        let (key, setup) = (self.identify(key)?, self.setup.load());
-        let may_leave = setup.policy.can_reach_external(&key);
-        let is_usable = |candidate: &Candidate| {
-            may_leave || candidate.target.compute_tier != ComputeTier::External
-        };
-        let usable =
-            setup.routes.0.iter().filter(|(_, model)| model.candidates.iter().any(is_usable));
-        Ok(usable.map(|(alias, _)| alias.clone()).collect())
+        let (key, setup) = (self.identify(key)?, self.desk.setup.load());
+        Ok(setup.routes.names().filter_map(|name| usable(&setup, &key, name)).collect())
     }
 
-    /// One of [`Gateway::models`].
+    /// `alias`, if `key` can use it.
     pub fn model(&self, key: &str, alias: &str) -> Result<Name, Box<Rejection>> {
-        let found = self.models(key)?.into_iter().find(|usable| usable.as_str() == alias);
+        let found = usable(&self.desk.setup.load(), &*self.identify(key)?, alias);
         found.ok_or_else(|| self.refuse(key, Routes::unknown(alias)))
     }
 
@@ -109,7 +122,7 @@ impl Gateway {
     }
 
     fn identify(&self, key: &str) -> Result<Arc<ClientKey>, Box<Rejection>> {
-        self.keys.load().identify(key).map_err(|refusal| {
+        self.desk.keys.load().identify(&Keyring::hash(key), &*self.desk.clock).map_err(|refusal| {
             self.desk.refusals.count(None, self.desk.clock.now());
             Rejection::at_the_door(refusal)
         })
@@ -117,16 +130,31 @@ impl Gateway {
 
     /// Puts another configuration in force for calls that begin from now on.
     pub fn replace_setup(&self, setup: Setup) {
-        self.setup.store(Arc::new(setup));
+        self.desk.setup.store(Arc::new(setup));
     }
 
-    /// Puts other client keys in force for calls that begin from now on.
-    pub fn replace_keys(&self, keys: Keyring) {
-        self.keys.store(Arc::new(keys));
+    /// Puts new, changed and revoked client keys in force for calls that begin from now on.
+    pub fn update_keys(&self, keys: Vec<ClientKey>) {
+        if !keys.is_empty() {
+            let mut keyring = Keyring::clone(&self.desk.keys.load());
+            keyring.update(keys);
+            self.desk.keys.store(Arc::new(keyring));
+        }
     }
 
-    /// Records the refusals that were only counted. Call it now and then, and last thing.
-    pub fn record_refusal_counts(&self) {
+    /// Puts other stops and overrides in force. Open calls that a stop covers end at once.
+    pub fn replace_controls(&self, controls: Controls) {
+        let has_stops = !controls.pauses.is_empty();
+        self.desk.controls.store(Arc::new(controls));
+        if has_stops {
+            self.desk.bell.ring();
+        }
+    }
+
+    /// Records the refusals that were only counted, and forgets old answers. Call it now and then,
+    /// and last thing.
+    pub fn tidy(&self) {
+        self.desk.idempotency.forget_old_answers();
         if self.desk.ledger.is_writable() {
             let counts = self.desk.refusals.take_counts().into_iter();
             counts.for_each(|count| self.desk.ledger.append(Entry::Refusals(count)));
@@ -148,9 +176,28 @@ impl Gateway {
         self.desk.open_calls.load(SeqCst)
     }
 
-    /// Ends the grace of a shutdown. Open streams end with an error when they are next polled, and
-    /// calls that are dropped from now on are recorded as `truncated`.
+    /// Ends the grace of a shutdown. Open calls end with an error, and are recorded as `truncated`.
     pub fn cut_off(&self) {
         self.desk.cut_off.store(true, SeqCst);
+        self.desk.bell.ring();
     }
+}
+
+fn usable(setup: &Setup, key: &ClientKey, alias: &str) -> Option<Name> {
+    let (name, model) = setup.routes.model(alias).ok()?;
+    let is_usable = |candidate: &Arc<Candidate>| {
+        let is_for_key = |listed: &Vec<doorman_core::Pattern>| {
+            let overlaps = |one: &doorman_core::Pattern| {
+                key.rights
+                    .modules
+                    .iter()
+                    .any(|own| one.matches(own.as_str()) || own.matches(one.as_str()))
+            };
+            listed.iter().any(overlaps)
+        };
+        candidate.deployment.modules.as_ref().is_none_or(is_for_key)
+            && (candidate.target.compute_tier != ComputeTier::External
+                || setup.policy.can_reach_external(key))
+    };
+    model.candidates().any(is_usable).then_some(name)
 }

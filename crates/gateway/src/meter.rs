@@ -1,65 +1,84 @@
 //! What one attempt has used, and so what it costs if it ends now.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
-use doorman_core::ledger::CostBasis;
-use doorman_core::{Departure, Month, Tally, Usage, Usd};
-use doorman_moduleid_policy::Hold;
-use doorman_tier_router::Candidate;
+use doorman_core::ledger::{CostBasis, Service};
+use doorman_core::{Departure, Funding, Line, ServiceTier, Tally, Usage, Usd};
+use doorman_moduleid_policy::{Funds, Paced};
+use doorman_tier_router::{Candidate, Offer, Report};
+
+use crate::{desk::Desk, errand::Errand, parcel::Parcel};
 
 pub(crate) struct Meter {
-    pub(crate) candidate: Candidate,
+    pub(crate) candidate: Arc<Candidate>,
     pub(crate) reserved: Usd,
     pub(crate) started: Instant,
     pub(crate) departure: Departure,
     pub(crate) provider_request_id: Option<Box<str>>,
     /// Nothing unless the attempt was scrubbed.
     pub(crate) tally: Option<Tally>,
-    worst_case: Usage,
-    hold: Option<Hold>,
+    pub(crate) report: Report,
+    most_output: u64,
+    tool_fee: Usd,
+    funding: Funding,
+    /// Gone once it is settled.
+    funds: Option<Funds>,
+    /// Those whose rate limits count its tokens.
+    paced: Vec<Paced>,
     estimated: Usage,
     reported: Option<Usage>,
     is_waived: bool,
-    is_settled: bool,
 }
 
 impl Meter {
     pub(crate) fn new(
-        candidate: &Candidate,
-        worst_case: Usage,
-        likely_input: u64,
-        departure: Departure,
-        tally: Option<Tally>,
+        errand: &Errand<'_>,
+        candidate: &Arc<Candidate>,
+        parcel: &mut Parcel,
+        funds: Funds,
+        paced: Vec<Paced>,
     ) -> Self {
         Self {
-            reserved: candidate.deployment.price.ceiling(worst_case),
             candidate: candidate.clone(),
+            reserved: parcel.quote,
             started: Instant::now(),
-            departure,
-            tally,
+            departure: parcel.departure.clone(),
             provider_request_id: None,
-            worst_case,
-            hold: None,
-            estimated: Usage::new(likely_input.min(worst_case.input), 0),
+            tally: parcel.scrubbing.take().map(|done| done.tally),
+            report: Report::default(),
+            most_output: parcel.worst_case.output,
+            tool_fee: errand
+                .hosted_tools
+                .map_or(Usd::ZERO, |tools| tools.fee_usd.unwrap_or(tools.ceiling_usd)),
+            funding: funds.funding.clone(),
+            funds: Some(funds),
+            paced,
+            estimated: Usage::new(
+                errand.request.input_tokens.likely.min(parcel.worst_case.input),
+                0,
+            ),
             reported: None,
             is_waived: false,
-            is_settled: false,
         }
     }
 
-    pub(crate) fn hold(&mut self, hold: Hold) {
-        self.hold = Some(hold);
-    }
-
     /// Notes the answer so far. A guess never passes what was reserved.
-    pub(crate) fn read(&mut self, reported: Option<Usage>, estimated_output: u64) {
+    pub(crate) fn read(
+        &mut self,
+        reported: Option<Usage>,
+        estimated_output: u64,
+        service_tier: Option<String>,
+    ) {
         self.reported = reported;
-        self.estimated.output = estimated_output.min(self.worst_case.output);
+        self.estimated.output = estimated_output.min(self.most_output);
+        if service_tier.is_some() {
+            self.report.service_tier = service_tier;
+        }
     }
 
     /// For an attempt that the provider does not charge for.
     pub(crate) fn waive(&mut self) {
-        self.is_waived |= !self.is_settled;
+        self.is_waived |= self.funds.is_some();
     }
 
     /// What is to be paid for.
@@ -69,17 +88,46 @@ impl Meter {
         is_owed.then(|| reported.unwrap_or((self.estimated, CostBasis::Estimated)))
     }
 
+    pub(crate) fn asked(&self) -> Service {
+        self.service(self.candidate.asked())
+    }
+
+    pub(crate) fn served(&self) -> Service {
+        self.service(self.candidate.served(&self.report).offer)
+    }
+
+    fn service(&self, offer: &Offer) -> Service {
+        Service {
+            selected_gateway_tier: offer.tier,
+            selected_provider_tier: offer.class.clone(),
+            billing_line: offer.billing_line.clone(),
+            funding: Funding {
+                budget: self.line(offer),
+                override_id: self.funding.override_id.clone(),
+            },
+        }
+    }
+
+    /// The budget follows what was served, as the price does.
+    fn line(&self, served: &Offer) -> Option<Line> {
+        match (self.candidate.asked().tier, served.tier) {
+            (asked, served) if asked == served => self.funding.budget,
+            (_, ServiceTier::InteractiveFast) => Some(Line::Premium),
+            (ServiceTier::ReservedCapacity, _) => Some(Line::Spillover),
+            _ => self.funding.budget.filter(|line| *line != Line::Premium),
+        }
+    }
+
     /// Replaces the hold by the cost, the first time that it is called.
-    pub(crate) fn settle(&mut self, month: impl FnOnce() -> Month) -> Option<(Usd, CostBasis)> {
-        if std::mem::replace(&mut self.is_settled, true) {
-            return None;
-        }
-        let hold = self.hold.take();
+    pub(crate) fn settle(&mut self, desk: &Desk) -> Option<(Usd, CostBasis)> {
+        let funds = self.funds.take()?;
         let (usage, basis) = self.billable()?;
-        let cost = self.candidate.deployment.price.of(usage);
-        if let Some(hold) = hold {
-            hold.settle(cost, month());
-        }
-        Some((cost, basis))
+        let offer = self.candidate.served(&self.report).offer;
+        let cost = offer.price.of(usage) + self.tool_fee;
+        funds.settle(cost, self.line(offer), || desk.clock.now());
+        let uncounted =
+            usage.input.saturating_add(usage.output).saturating_sub(self.estimated.input);
+        self.paced.iter().for_each(|who| desk.quotas.paces.owe(who, uncounted));
+        Some((cost, if self.tool_fee.is_zero() { basis } else { CostBasis::Estimated }))
     }
 }

@@ -6,16 +6,16 @@ use std::task::{Context, Poll, ready};
 use std::{pin::Pin, time::Duration};
 
 use bytes::{Bytes, BytesMut};
-use doorman_core::AnswerBody;
 use doorman_core::ledger::Completion;
-use doorman_wire::chat::{self, Request};
+use doorman_core::{AnswerBody, ComputeTier};
+use doorman_wire::chat::{self, Restoring};
 use doorman_wire::sse;
 use http_body::{Body, Frame};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
 use crate::attempt::{Cleared, Sent};
-use crate::fault::{Fault, shutting_down};
 use crate::tab::Tab;
+use crate::{errand::Errand, fault::Fault, watch::Watch};
 
 /// No more is read from the upstream while this much waits for the caller.
 const MOST_WAITING_BYTES: usize = 32 << 10;
@@ -34,23 +34,33 @@ pub(crate) struct Relay {
     waiting: BytesMut,
     last_sent: Instant,
     keep_alive: Pin<Box<Sleep>>,
+    /// Gone once content has come.
+    first_token: Option<Pin<Box<Sleep>>>,
+    watch: Watch,
 }
 
 impl Relay {
     /// Holds the stream back until its first content or its first keep-alive, so that a failure
     /// before then can still go to the next candidate.
     pub(crate) async fn open(
-        mut cleared: Cleared,
-        request: &Request<'_>,
+        cleared: Cleared,
+        restoring: Option<Restoring>,
+        errand: &Errand<'_>,
         tab: &mut Tab,
     ) -> Result<Box<Self>, Fault> {
+        let is_external = tab.meter().candidate.target.compute_tier == ComputeTier::External;
         let mut relay = Box::new(Self {
-            stream: chat::Stream::answering(request, cleared.restoring.take()),
             source: Source::Sending(Box::pin(cleared.send())),
+            stream: chat::Stream::answering(errand.request, restoring),
             waiting: BytesMut::new(),
-
             last_sent: Instant::now(),
             keep_alive: Box::pin(sleep(tab.desk.limits.keep_alive)),
+            first_token: errand
+                .permit
+                .workflow
+                .first_token_timeout
+                .map(|most| Box::pin(sleep(most))),
+            watch: Watch::new(&errand.permit.module_id, is_external),
         });
         poll_fn(|context| relay.poll_opened(context, tab)).await?;
         Ok(relay)
@@ -75,7 +85,26 @@ impl Relay {
                 self.source = Source::Ended(Some(fault));
             }
         }
-        tab.meter().read(self.stream.usage(), self.stream.estimated_output());
+        tab.meter().read(
+            self.stream.usage(),
+            self.stream.estimated_output(),
+            self.stream.take_service_tier(),
+        );
+        self.first_token.take_if(|_| self.stream.has_content());
+        if self
+            .first_token
+            .as_mut()
+            .is_some_and(|deadline| deadline.as_mut().poll(context).is_ready())
+        {
+            self.end(Fault::too_slow(tab.upstream()));
+        }
+    }
+
+    /// Ends the stream, and with it the upstream call, unless it has ended.
+    fn end(&mut self, fault: Fault) {
+        if !matches!(self.source, Source::Ended(_)) {
+            self.source = Source::Ended(Some(fault));
+        }
     }
 
     /// Takes one step, if there is one to take.
@@ -151,11 +180,10 @@ impl Events {
 
     fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Bytes>> {
         let (relay, Some(tab)) = (&mut self.relay, &mut self.tab) else { return Poll::Ready(None) };
-        if relay.waiting.is_empty() {
+        if let Poll::Ready(stop) = relay.watch.poll(&tab.desk, context) {
+            relay.end(Fault::billable(stop));
+        } else if relay.waiting.is_empty() {
             relay.read_what_is_ready(context, tab);
-        }
-        if tab.desk.is_cut_off() && !matches!(relay.source, Source::Ended(_)) {
-            relay.source = Source::Ended(Some(Fault::billable(shutting_down())));
         }
         if let Source::Ended(fault) = &mut relay.source {
             let fault = fault.take();

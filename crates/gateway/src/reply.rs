@@ -2,7 +2,7 @@ use std::fmt;
 
 use bytes::Bytes;
 use doorman_core::ledger::TierOutcome;
-use doorman_core::{Code, ComputeTier, Refusal, RequestId, ServiceTier, Usd};
+use doorman_core::{ComputeTier, Refusal, RequestId, ServiceTier, Usd};
 use doorman_wire::chat;
 
 use crate::Events;
@@ -30,12 +30,12 @@ pub struct Receipt {
     pub request_id: RequestId,
     /// Where the last attempt ran.
     pub compute: Option<ComputeTier>,
-    /// The service tier selected.
+    /// The service tier served, or for a stream the one selected.
     pub tier: Option<ServiceTier>,
     /// How that compares with the tier asked for.
     pub outcome: TierOutcome,
-    /// Why it was refused, or why the first candidate did not serve.
-    pub reason: Option<Code>,
+    /// Why they differ, or else why the first candidate did not serve.
+    pub reason: Option<&'static str>,
     /// What it cost. Unknown while a stream is open.
     pub cost: Option<Usd>,
 }
@@ -48,7 +48,7 @@ pub struct Rejection {
     /// Why.
     pub refusal: Refusal,
     /// An upstream's own complaint about the request: its status and body.
-    pub(crate) complaint: Option<(u16, Bytes)>,
+    pub(crate) complaint: Option<Box<(u16, Bytes)>>,
 }
 
 impl Rejection {
@@ -59,7 +59,7 @@ impl Rejection {
             compute: None,
             tier: None,
             outcome: TierOutcome::Rejected,
-            reason: Some(refusal.code),
+            reason: Some(refusal.reason),
             cost: None,
         };
         Box::new(Self { receipt, refusal, complaint: None })
@@ -67,14 +67,14 @@ impl Rejection {
 
     /// The HTTP status.
     pub fn status(&self) -> u16 {
-        self.complaint.as_ref().map_or(self.refusal.code.status(), |(status, _)| *status)
+        self.complaint.as_deref().map_or(self.refusal.code.status(), |(status, _)| *status)
     }
 
     /// The error in OpenAI's shape. An upstream's complaint is passed on whole, since callers act on
     /// codes such as `context_length_exceeded`.
     pub fn body(&self) -> Bytes {
         let own = || chat::error_body(&self.refusal).into();
-        self.complaint.as_ref().map_or_else(own, |(_, body)| body.clone())
+        self.complaint.as_deref().map_or_else(own, |(_, body)| body.clone())
     }
 }
 

@@ -1,8 +1,8 @@
 use std::{collections::HashMap, sync::Arc};
 
-use doorman_core::{Link, Machine, Name, Sanitizer, Usd};
+use doorman_core::{Link, Machine, Name, Rate, Sanitizer};
 use doorman_moduleid_policy::Policy;
-use doorman_tier_router::Routes;
+use doorman_tier_router::{Breaker, Routes};
 
 /// One configuration, ready for calls. It never changes; a reload swaps in another, and a call
 /// keeps the one that it began with.
@@ -17,8 +17,6 @@ pub struct Setup {
     pub sanitizer: Arc<dyn Sanitizer>,
     /// How to reach each upstream that `routes` names.
     pub endpoints: HashMap<Name, Endpoint>,
-    /// The cap on external compute for one UTC month.
-    pub external_budget: Usd,
 }
 
 /// How to reach one upstream.
@@ -26,6 +24,10 @@ pub struct Setup {
 pub struct Endpoint {
     /// The way there.
     pub link: Arc<dyn Link>,
+    /// Whether it has been failing.
+    pub breaker: Arc<Breaker>,
+    /// How fast it may be called.
+    pub rate: Rate,
     /// Its server, if Doorman runs it.
     pub machine: Option<Arc<dyn Machine>>,
 }

@@ -23,6 +23,7 @@ pub(crate) fn intent(headers: &HeaderMap) -> Result<Intent, Refusal> {
             "x-doorman-tier" => &mut said.tier,
             "x-doorman-record" => &mut said.record_ids,
             "x-doorman-end-user" => &mut said.end_user,
+            "idempotency-key" if !value.is_empty() => &mut said.idempotency_key,
             _ => continue,
         };
         let text = str::from_utf8(value.as_bytes()).map_err(|_| {

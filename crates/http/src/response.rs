@@ -94,7 +94,7 @@ fn add_receipt(headers: &mut HeaderMap, receipt: &Receipt) {
         (COMPUTE, named(receipt.compute.map(|compute| compute.as_str()))),
         (TIER, named(receipt.tier.map(|tier| tier.as_str()))),
         (OUTCOME, named(Some(receipt.outcome.as_str()))),
-        (REASON, named(receipt.reason.map(Code::as_str))),
+        (REASON, named(receipt.reason)),
         (COST, receipt.cost.and_then(|cost| written(cost.to_string()))),
     ] {
         if let Some(value) = value {

@@ -17,6 +17,8 @@ pub struct Intent {
     pub record_ids: Option<String>,
     /// On whose behalf the call is made.
     pub end_user: Option<String>,
+    /// Calls of a module that share this run and bill once at most.
+    pub idempotency_key: Option<String>,
 }
 
 impl Intent {
@@ -34,6 +36,11 @@ impl Intent {
             workflow: agreed("workflows", self.workflow, other.workflow)?,
             tier: agreed("tiers", self.tier, other.tier)?,
             end_user: agreed("end users", self.end_user, other.end_user)?,
+            idempotency_key: agreed(
+                "idempotency keys",
+                self.idempotency_key,
+                other.idempotency_key,
+            )?,
             record_ids: self
                 .record_ids
                 .into_iter()

@@ -1,14 +1,26 @@
 //! Who is calling, what they may do, and how much.
 //!
-//! The client key alone says who is calling. An [`Intent`] can only choose among the modules and
-//! workflows that the key already has.
+//! The client key alone says who is calling. An [`Intent`] can only choose among the modules,
+//! workflows and tiers that the key already has. A [`Permit`] then says what one call may do, and
+//! [`Quotas`] keep the counters that bound all calls together.
 
 mod budget;
+mod controls;
 mod intent;
 mod keys;
+mod pace;
 mod permit;
+mod quotas;
+mod rollout;
+mod rules;
+mod share;
 
-pub use budget::{Budget, Hold};
+pub use budget::{Budgets, Hold, Shortfall};
+pub use controls::Controls;
 pub use intent::{Intent, MAX_ID_BYTES};
-pub use keys::{Keyring, Rights, mint};
-pub use permit::{Module, Permit, Policy, Workflow};
+pub use keys::{Keyring, mint};
+pub use pace::{Paced, Paces};
+pub use permit::Permit;
+pub use quotas::{Ask, Funds, Quotas};
+pub use rollout::{Placement, Rollout};
+pub use rules::{HostedTools, Module, Policy, Premium, WhenUnavailable, Workflow};

@@ -1,30 +1,188 @@
 //! Budgets and intent. Permissions are tested through the server.
 #![cfg(test)]
 
-use doorman_core::{Code, Month, Usd};
-use doorman_moduleid_policy::{Budget, Intent};
+use std::{collections::HashMap, sync::Arc};
 
-fn usd(text: &str) -> Usd {
-    text.parse().unwrap()
+use doorman_core::ledger::{Call, Dispatch, Entry, History, Origin, Service, Target};
+use doorman_core::{
+    Caps, Code, ComputeTier, Funding, Line, Lines, Owner, RequestId, ServiceTier, Usd, utc_day,
+};
+use doorman_moduleid_policy::{Budgets, Hold, Intent};
+use jiff::{SignedDuration, Timestamp, civil::date};
+use proptest::prelude::*;
+
+fn usd(picos: u128) -> Usd {
+    Usd::from_picos(picos)
 }
 
-fn month(time: &str) -> Month {
-    Month::of(time.parse().unwrap())
+fn caps(daily: u128, monthly: u128) -> Caps {
+    Caps { daily: Some(usd(daily)), monthly: Some(usd(monthly)) }
 }
 
 #[test]
-fn holds_and_spending_together_never_pass_the_cap() {
-    let (budget, cap, january) = (Budget::new([].into()), usd("10"), month("2027-01-31T23:59:59Z"));
-    let refusal =
-        |amount| budget.reserve(usd(amount), cap, january).err().map(|refusal| refusal.code);
+fn a_day_and_a_month_begin_afresh_but_not_when_the_clock_is_set_back() {
+    let (budgets, owner) = (Budgets::default(), Owner::Key("k".into()));
+    let spend = |amount, day| {
+        let owners = [(owner.clone(), Lines::new(caps(10, 15), Caps::default(), Caps::default()))]
+            .into_iter();
+        let hold = budgets
+            .reserve(owners, None, usd(amount), day)
+            .map_err(|short| short.refusal.message.into_owned());
+        hold.map(|hold| hold.settle(usd(amount), None, day))
+    };
+    assert_eq!(spend(10, date(2027, 12, 30)), Ok(()));
+    assert!(spend(1, date(2027, 12, 30)).unwrap_err().contains("daily"));
+    assert!(spend(1, date(2027, 11, 1)).unwrap_err().contains("daily"));
+    assert_eq!(spend(5, date(2027, 12, 31)), Ok(()));
+    assert!(spend(1, date(2027, 12, 31)).unwrap_err().contains("monthly"));
+    assert_eq!(spend(10, date(2028, 1, 1)), Ok(()));
+}
 
-    let hold = budget.reserve(usd("8"), cap, january).unwrap();
-    assert_eq!(refusal("2.01"), Some(Code::BudgetHeld));
-    assert_eq!(refusal("2"), None);
-    hold.settle(usd("3"), january);
-    assert_eq!(refusal("7"), None);
-    assert_eq!(refusal("7.01"), Some(Code::BudgetExhausted));
-    assert!(budget.reserve(cap, cap, month("2027-02-01T00:00:00Z")).is_ok());
+#[derive(Debug, Clone)]
+enum Step {
+    Reserve { key: u8, line: Option<Line>, amount: u128 },
+    Settle { which: usize, percent: u128 },
+    Abort { which: usize },
+    Crash,
+    Wait { hours: i64 },
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let line = prop::sample::select(vec![None, Some(Line::Premium), Some(Line::Spillover)]);
+    prop_oneof![
+        6 => (0..3u8, line, 1..40u128).prop_map(|(key, line, amount)| Step::Reserve { key, line, amount }),
+        3 => (0..9usize, 0..=100u128).prop_map(|(which, percent)| Step::Settle { which, percent }),
+        1 => (0..9usize).prop_map(|which| Step::Abort { which }),
+        1 => Just(Step::Crash),
+        1 => (1..30i64).prop_map(|hours| Step::Wait { hours }),
+    ]
+}
+
+fn caps_of(owner: &Owner) -> Lines<Caps> {
+    match owner {
+        Owner::Key(_) => Lines::new(caps(60, 100), caps(30, 999), Caps::default()),
+        Owner::Module(_) => Lines::new(caps(120, 200), caps(50, 70), caps(40, 45)),
+        _ => Lines::new(caps(110, 999), Caps::default(), Caps::default()),
+    }
+}
+
+fn dispatch(key: u8, line: Option<Line>, amount: u128) -> Dispatch {
+    let origin = Origin::new(RequestId::random(), key.to_string().as_str().into());
+    Dispatch {
+        origin: Arc::new(Origin { module_id: Some("m".parse().unwrap()), ..origin }),
+        target: Arc::new(Target {
+            deployment: "d".into(),
+            model: "m".into(),
+            compute_tier: ComputeTier::External,
+            selected_provider: "u".into(),
+            region: None,
+        }),
+        service: Service {
+            selected_gateway_tier: ServiceTier::InteractiveStandard,
+            selected_provider_tier: "standard".into(),
+            billing_line: None,
+            funding: Funding { budget: line, override_id: None },
+        },
+        attempt: 1,
+        reserved_usd: usd(amount),
+        spent_usd: Usd::ZERO,
+        credential_version: None,
+        sanitized_outbound: false,
+        tally: Default::default(),
+        config: "c".into(),
+    }
+}
+
+fn owners(dispatch: &Dispatch) -> impl Iterator<Item = Owner> + use<> {
+    Owner::of(&dispatch.origin, ComputeTier::External, &dispatch.service.funding)
+}
+
+/// A gateway's money, and beside it every charge, added up independently.
+struct Books {
+    budgets: Budgets,
+    ledger: History,
+    open: Vec<(Dispatch, Hold)>,
+    now: Timestamp,
+    /// By owner, line and period, with that period's cap.
+    charged: HashMap<String, (Usd, Option<Usd>)>,
+}
+
+impl Books {
+    fn take(&mut self, step: Step) {
+        match step {
+            Step::Reserve { key, line, amount } => {
+                let dispatch = dispatch(key, line, amount);
+                let owners = owners(&dispatch).map(|owner| (owner.clone(), caps_of(&owner)));
+                if let Ok(hold) = self.budgets.reserve(owners, line, usd(amount), utc_day(self.now))
+                {
+                    self.ledger.absorb(Entry::Dispatch(dispatch.clone()), self.now);
+                    self.open.push((dispatch, hold));
+                }
+            }
+            Step::Settle { which, percent } if !self.open.is_empty() => {
+                let (dispatch, hold) = self.open.remove(which % self.open.len());
+                let cost = usd(dispatch.reserved_usd.picos() * percent / 100);
+                hold.settle(cost, dispatch.service.funding.budget, utc_day(self.now));
+                self.record(dispatch, cost);
+            }
+            Step::Abort { which } if !self.open.is_empty() => {
+                let (dispatch, _) = self.open.remove(which % self.open.len());
+                self.record(dispatch, Usd::ZERO);
+            }
+            Step::Crash => {
+                std::mem::take(&mut self.open)
+                    .into_iter()
+                    .for_each(|(open, _)| self.record(open.clone(), open.reserved_usd));
+                let saved: History =
+                    serde_json::from_str(&serde_json::to_string(&self.ledger).unwrap()).unwrap();
+                self.budgets = Budgets::new(saved.spending);
+            }
+            Step::Wait { hours } => self.now += SignedDuration::from_hours(hours),
+            Step::Settle { .. } | Step::Abort { .. } => {}
+        }
+    }
+
+    fn record(&mut self, dispatch: Dispatch, cost: Usd) {
+        let day = utc_day(self.now).to_string();
+        for owner in owners(&dispatch) {
+            for line in [None].into_iter().chain(dispatch.service.funding.budget.map(Some)) {
+                let Caps { daily, monthly } = *caps_of(&owner).get(line);
+                for (period, cap) in [(&day[..], daily), (&day[..7], monthly)] {
+                    let (sum, _) = self
+                        .charged
+                        .entry(format!("{owner:?} {line:?} {period}"))
+                        .or_insert((Usd::ZERO, cap));
+                    *sum = *sum + cost;
+                }
+            }
+        }
+        self.ledger.absorb(
+            Entry::Call(Call { settled_cost_usd: cost, ..Call::interrupted(dispatch) }),
+            self.now,
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn no_interleaving_passes_a_cap_or_leaks_a_hold(steps in prop::collection::vec(step(), 0..120)) {
+        let now = "2027-01-29T12:00:00Z".parse().unwrap();
+        let mut books = Books { budgets: Budgets::default(), ledger: History::default(), open: Vec::new(), now, charged: HashMap::new() };
+        steps.into_iter().for_each(|step| books.take(step));
+        (0..books.open.len()).for_each(|_| books.take(Step::Settle { which: 0, percent: 100 }));
+
+        for (what, (sum, cap)) in &books.charged {
+            prop_assert!(cap.is_none_or(|cap| *sum <= cap), "{what}: {sum}");
+        }
+        let today = utc_day(books.now);
+        for owner in (0..3).flat_map(|key| owners(&dispatch(key, None, 0))) {
+            let charged = books.charged.get(&format!("{owner:?} None {today}")).map(|(sum, _)| *sum).unwrap_or_default();
+            let (spent, held) = books.budgets.standing(owner, today);
+            prop_assert_eq!((*spent.daily.get(None), held), (charged, Lines::default()));
+        }
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! administrators and one gateway can use at once.
 
 mod admission;
+mod claims;
 mod migrate;
 mod rows;
 mod sqlite;

@@ -1,15 +1,17 @@
 use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, time::Duration};
 
 use async_trait::async_trait;
-use doorman_core::{ClientKey, Mutation, SealedCredential, Store, StoreError, ledger::Change};
+use doorman_core::{
+    ClientKey, Mutation, Override, Pause, SealedCredential, Store, StoreError, ledger::Change,
+};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{SqlitePool, query, query_scalar};
+use sqlx::{SqlitePool, query, query_as, query_scalar};
 
 use crate::{admission::Admission, failed, migrate::migrate, rows};
 
 /// The embedded store.
 pub struct SqliteStore {
-    pool: SqlitePool,
+    pub(crate) pool: SqlitePool,
     admission: Admission,
 }
 
@@ -50,10 +52,33 @@ impl Store for SqliteStore {
         revision.fetch_one(&self.pool).await.map_err(failed)
     }
 
-    async fn client_keys(&self) -> Result<Vec<ClientKey>, StoreError> {
-        let keys = query("SELECT * FROM client_keys ORDER BY created_at, id");
-        let keys = keys.fetch_all(&self.pool).await.map_err(failed)?;
+    async fn client_keys(&self, revision: i64) -> Result<Vec<ClientKey>, StoreError> {
+        let keys = query("SELECT * FROM client_keys WHERE revision > $1 ORDER BY created_at, id");
+        let keys = keys.bind(revision).fetch_all(&self.pool).await.map_err(failed)?;
         keys.iter().map(|row| rows::client_key(row).map_err(failed)).collect()
+    }
+
+    async fn client_key(&self, id: &str) -> Result<Option<ClientKey>, StoreError> {
+        let key = query("SELECT * FROM client_keys WHERE id = $1").bind(id);
+        let key = key.fetch_optional(&self.pool).await.map_err(failed)?;
+        key.as_ref().map(rows::client_key).transpose().map_err(failed)
+    }
+
+    async fn overrides(&self) -> Result<Vec<(Override, bool)>, StoreError> {
+        let all =
+            query_as("SELECT terms, ended_at IS NOT NULL FROM overrides ORDER BY created_at, id");
+        let all: Vec<(String, bool)> = all.fetch_all(&self.pool).await.map_err(failed)?;
+        all.iter()
+            .map(|(terms, has_ended)| {
+                Ok((serde_json::from_str(terms).map_err(failed)?, *has_ended))
+            })
+            .collect()
+    }
+
+    async fn pauses(&self) -> Result<Vec<Pause>, StoreError> {
+        let all: Vec<String> =
+            query_scalar("SELECT what FROM pauses").fetch_all(&self.pool).await.map_err(failed)?;
+        all.iter().map(|what| serde_json::from_str(what).map_err(failed)).collect()
     }
 
     async fn credentials(&self) -> Result<Vec<SealedCredential>, StoreError> {
@@ -72,15 +97,17 @@ impl Store for SqliteStore {
     }
 
     async fn apply(&self, mutation: Mutation, change: &Change) -> Result<(), StoreError> {
-        let statement = rows::statement(mutation, change.made_at).map_err(failed)?;
-        let outbox = query("INSERT INTO changes (change_id, entry) VALUES ($1, $2)")
-            .bind(&change.change_id)
-            .bind(serde_json::to_string(change).map_err(failed)?);
+        let outbox = query_scalar(
+            "INSERT INTO changes (change_id, entry) VALUES ($1, $2) RETURNING revision",
+        )
+        .bind(&change.change_id)
+        .bind(serde_json::to_string(change).map_err(failed)?);
         let mut transaction = self.pool.begin().await.map_err(failed)?;
+        let revision = outbox.fetch_one(&mut *transaction).await.map_err(failed)?;
+        let statement = rows::statement(mutation, change.made_at, revision).map_err(failed)?;
         if statement.execute(&mut *transaction).await.map_err(failed)?.rows_affected() == 0 {
             return Err(StoreError::Conflict);
         }
-        outbox.execute(&mut *transaction).await.map_err(failed)?;
         transaction.commit().await.map_err(failed)
     }
 

@@ -6,12 +6,14 @@ use crate::Candidate;
 #[derive(Debug, Default)]
 pub struct Passed {
     dropped: Vec<Dropped>,
+    first_reason: Option<&'static str>,
     weightiest: Option<(Weight, Refusal)>,
 }
 
 /// Which reason a caller hears when there are several, least telling first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Weight {
+    Shape,
     Policy,
     Capacity,
     BudgetSpent,
@@ -22,31 +24,42 @@ enum Weight {
 
 impl Passed {
     /// Notes why `candidate` did not serve.
-    pub fn note(&mut self, candidate: &Candidate, why: Refusal) {
+    pub fn note(&mut self, candidate: &Candidate, why: Refusal, was_tried: bool) {
         let weight = match why.code {
-            Code::UpstreamError | Code::UpstreamTimeout | Code::RateLimited => Weight::Tried,
+            _ if was_tried => Weight::Tried,
             Code::BudgetHeld => Weight::BudgetHeld,
             Code::BudgetExhausted => Weight::BudgetSpent,
-            Code::TierCapacityUnavailable => Weight::Capacity,
+            Code::TierCapacityUnavailable | Code::RateLimited => Weight::Capacity,
+            Code::InvalidRequest => Weight::Shape,
             _ => Weight::Policy,
         };
-        self.dropped
-            .push(Dropped { deployment: candidate.deployment.name.clone(), reason: why.code });
+        let (deployment, capacity) =
+            (candidate.deployment.name.clone(), candidate.class().name.clone());
+        let dropped = Dropped { deployment, capacity, reason: why.reason.into() };
+        self.first_reason.get_or_insert(why.reason);
+        if !self.dropped.contains(&dropped) {
+            self.dropped.push(dropped);
+        }
         if self.weightiest.as_ref().is_none_or(|(heaviest, _)| weight >= *heaviest) {
             self.weightiest = Some((weight, why));
         }
     }
 
-    /// The candidates noted so far, in order.
+    /// The candidates noted so far, in order, once for each reason.
     pub fn dropped(&self) -> &[Dropped] {
         &self.dropped
     }
 
-    /// The answer when no candidate of `tier` is left.
-    pub fn verdict(&self, tier: ServiceTier) -> Refusal {
-        self.weightiest.as_ref().map(|(_, refusal)| refusal.clone()).unwrap_or_else(|| {
+    /// Why the first candidate did not serve.
+    pub fn first_reason(&self) -> Option<&'static str> {
+        self.first_reason
+    }
+
+    /// The answer now that no candidate of `tier` is left. The next one starts afresh.
+    pub fn verdict(&mut self, tier: ServiceTier) -> Refusal {
+        self.weightiest.take().map(|(_, refusal)| refusal).unwrap_or_else(|| {
             let message = format!("This model has no deployment for the tier {}.", tier.as_str());
-            Refusal::new(Code::TierCapacityUnavailable, message).finally()
+            Refusal::new(Code::TierCapacityUnavailable, message).because("no_deployment").finally()
         })
     }
 }

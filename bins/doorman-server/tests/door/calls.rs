@@ -5,7 +5,7 @@ use std::{net::TcpListener, thread};
 
 use serde_json::json;
 
-use crate::rig::{Door, Response, Upstream, assert_has, config};
+use crate::rig::{Door, Response, Upstream, assert_has, config, with_attempts};
 
 #[test]
 fn a_call_is_answered_priced_and_recorded() {
@@ -34,10 +34,10 @@ fn a_call_is_answered_priced_and_recorded() {
         "input_tokens": 100, "output_tokens": 5, "settled_cost_usd": "0.000174", "cost_basis": "reported", "retries": 0,
         "completion_status": "ok", "error_message": null,
     });
-    // 83 bytes × 2 + 50 × 10 millionths
+    // 79 bytes × 2 + 50 × 10 millionths
     assert_has!(door.entries("dispatch")[0], {
         "request_id": reply.id(), "attempt": 1, "deployment": "large", "credential_version": 1,
-        "reserved_usd": "0.000666", "config": door.entries("config")[0]["config"],
+        "reserved_usd": "0.000658", "config": door.entries("config")[0]["config"],
     });
 }
 
@@ -70,7 +70,7 @@ fn an_answer_without_usage_is_priced_by_estimate() {
         Upstream::scripted(|exchange| exchange.reply(200, "", r#"{"choices":[{"text":"abc"}]}"#));
     let door = Door::before(&upstream);
     let reply = door.chat("chat").send().ok();
-    assert_has!(door.call_entry(&reply.id()), {"cost_basis": "estimated", "input_tokens": 17, "output_tokens": 4});
+    assert_has!(door.call_entry(&reply.id()), {"cost_basis": "estimated", "input_tokens": 15, "output_tokens": 4});
 }
 
 #[test]
@@ -86,21 +86,21 @@ fn an_upstreams_errors_become_doormans_own() {
         }
         status => exchange.error(status.parse().unwrap(), "their words"),
     });
-    let door = Door::before(&upstream);
-    for (prompt, status, code, is_final) in [
-        ("400", 400, "theirs", true),
-        ("401", 502, "upstream_error", true),
-        ("404", 502, "upstream_error", true),
-        ("500", 502, "upstream_error", false),
-        ("504", 504, "upstream_timeout", false),
-        ("slow down", 429, "rate_limited", false),
-        ("empty", 502, "upstream_error", true),
-        ("garbage", 502, "upstream_error", false),
-        ("short", 502, "upstream_error", false),
+    let door = Door::with(&with_attempts(&upstream, 1));
+    for (prompt, status, code) in [
+        ("400", 400, "theirs"),
+        ("401", 502, "upstream_error"),
+        ("404", 502, "upstream_error"),
+        ("500", 502, "upstream_error"),
+        ("504", 504, "upstream_timeout"),
+        ("slow down", 429, "rate_limited"),
+        ("empty", 502, "upstream_error"),
+        ("garbage", 502, "upstream_error"),
+        ("short", 502, "upstream_error"),
     ] {
         let reply = door.chat("outside").saying(prompt).send();
         reply.refused(status, code);
-        assert_eq!(reply.header("x-should-retry"), is_final.then_some("false"), "{prompt}");
+        assert_eq!(reply.header("x-should-retry"), Some("false"), "{prompt}");
         assert_eq!(reply.header("retry-after"), (status == 429).then_some("3"));
         let entry = door.call_entry(&reply.id());
         assert_eq!(entry["completion_status"], "upstream_error");
@@ -123,10 +123,10 @@ fn a_failed_candidate_gives_way_to_the_next_but_a_bad_request_does_not() {
     let reply = door.chat("either").saying("503").send().ok();
     assert_eq!(
         (reply.header("x-doorman-compute"), reply.header("x-doorman-reason")),
-        (Some("local"), Some("upstream_error"))
+        (Some("local"), Some("upstream_busy"))
     );
     assert_has!(door.call_entry(&reply.id()), {
-        "deployment": "small", "retries": 1, "dropped": [{"deployment": "large", "reason": "upstream_error"}],
+        "deployment": "small", "retries": 1, "dropped": [{"deployment": "large", "capacity": "standard", "reason": "upstream_busy"}],
     });
     assert_eq!(door.entries("dispatch").len(), 2);
 
@@ -205,7 +205,7 @@ fn the_external_budget_holds_under_concurrency_and_across_a_crash() {
         costs_a_dollar(&door)
             .send()
             .refused(402, "budget_exhausted")
-            .contains("$1.000174 is spent")
+            .contains("$1.000166 is spent")
     );
     assert_eq!(upstream.chats().len(), 1);
 }

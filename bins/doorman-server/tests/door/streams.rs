@@ -145,8 +145,8 @@ fn a_caller_who_leaves_midstream_is_charged_an_estimate() {
     drop(reply);
 
     upstream.wait_until_hung_up();
-    // 31 × 2 + 3 × 10 millionths
-    assert_has!(door.call_entry(&id), {"completion_status": "client_aborted", "cost_basis": "estimated", "settled_cost_usd": "0.000092"});
+    // 20 × 2 + 3 × 10 millionths
+    assert_has!(door.call_entry(&id), {"completion_status": "client_aborted", "cost_basis": "estimated", "settled_cost_usd": "0.00007"});
 }
 
 #[test]
@@ -280,7 +280,7 @@ fn errors_and_aborts_level_off(rounds: usize) {
         "cut" => exchange.open_stream().and(exchange.deltas(&["one"])).and(exchange.chunk(b"")),
         _ => exchange.open_stream().and(exchange.deltas(&["one"])).and(exchange.hang()),
     });
-    let door = Door::before(&upstream);
+    let door = Door::with(&crate::rig::with_attempts(&upstream, 1));
     let idle_files = memory_and_files(&door).1;
     // Padded, so that a leak of anything that a call holds would show.
     let call = door.chat("chat").streamed().field("padding", json!("x".repeat(10_000)));

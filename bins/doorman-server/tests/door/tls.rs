@@ -90,7 +90,7 @@ fn https_proxy_and_no_proxy_are_obeyed() {
     for (login, no_proxy, status, tunnels) in [
         ("a:b@", "example.com, 192.0.2.0/24", 200, 1),
         ("a:b@", "example.com, 127.0.0.0/8", 200, 0),
-        ("", "", 502, 1),
+        ("", "", 502, 3),
     ] {
         let (upstream, mut home) = behind_company_ca();
         let (proxy, seen) = proxy_to(upstream.address);

@@ -12,9 +12,13 @@ fn the_upstream_sees_the_callers_own_bytes_every_time() {
         "messages": [{"role": "user", "content": "caf\u00e9 \/", "seed": 123456789012345678901234567890}],
         "tools": [{"function": {"parameters": {"properties": {"z": {"x-own": 1}, "a": {}, "m": {}}}}}] }"#;
     for (alias, model) in [("chat", "small-model"), ("outside", "large-model")] {
+        let mut expected = body.replace("ALIAS", model);
+        if alias == "outside" {
+            expected.insert_str(expected.len() - 1, r#","service_tier":"default""#);
+        }
         for _ in 0..50 {
             door.chat(alias).body(body.replace("ALIAS", alias)).send().ok();
-            assert_eq!(upstream.chats().pop().unwrap().body, body.replace("ALIAS", model));
+            assert_eq!(upstream.chats().pop().unwrap().body, expected);
         }
     }
 }

@@ -2,7 +2,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, ComputeTier, KeyId, ModuleId, Name, RequestId, ServiceTier, Tally, Usd};
+use super::{Completion, CostBasis, Dropped, Reason, RolloutNote, TierOutcome};
+use crate::{
+    Code, ComputeTier, Funding, KeyId, ModuleId, Name, RequestId, ServiceTier, Tally, Usd,
+};
 
 /// Who asked, and for what. A refusal leaves out what was not established.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,10 +68,21 @@ pub struct Target {
     /// The deployment's region.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<Name>,
-    /// The service tier whose candidates it was chosen from.
+}
+
+/// The capacity that an attempt asks for, or that a call was served by, and what pays for it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Service {
+    /// The service tier.
     pub selected_gateway_tier: ServiceTier,
     /// The capacity class.
     pub selected_provider_tier: Name,
+    /// The class's name on the provider's invoice.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub billing_line: Option<Name>,
+    /// What pays for it.
+    #[serde(flatten)]
+    pub funding: Funding,
 }
 
 /// An attempt that is about to be sent, with all that is needed to close it after a crash.
@@ -80,6 +94,9 @@ pub struct Dispatch {
     /// Where it goes.
     #[serde(flatten)]
     pub target: Arc<Target>,
+    /// What it asks for there.
+    #[serde(flatten)]
+    pub service: Service,
     /// Counts from 1.
     pub attempt: u32,
     /// The most that this attempt is expected to cost.
@@ -108,11 +125,26 @@ pub struct Call {
     /// Where the last attempt went, if there was one.
     #[serde(flatten)]
     pub target: Option<Arc<Target>>,
+    /// What served it there.
+    #[serde(flatten)]
+    pub service: Option<Service>,
+    /// Set if the answer did not say which class served it, so that the one asked for is assumed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tier_unconfirmed: bool,
     /// The provider's id for the last attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_request_id: Option<Box<str>>,
     /// How the tier served compares with the one asked for.
     pub tier_outcome: TierOutcome,
+    /// Why they differ, or why the call waited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub downgrade_reason: Option<Reason>,
+    /// Its place in a rollout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Box<RolloutNote>>,
+    /// The earlier call whose answer it was given, for repeating an idempotency key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay_of: Option<RequestId>,
     /// The candidates that did not serve, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<Dropped>,
@@ -159,6 +191,11 @@ impl Call {
         Self {
             origin,
             target: None,
+            service: None,
+            tier_unconfirmed: false,
+            downgrade_reason: None,
+            rollout: None,
+            replay_of: None,
             provider_request_id: None,
             tier_outcome: TierOutcome::Rejected,
             dropped: Vec::new(),
@@ -182,7 +219,9 @@ impl Call {
     pub fn interrupted(last: Dispatch) -> Self {
         Self {
             target: Some(last.target),
-            tier_outcome: TierOutcome::Selected,
+            tier_outcome: TierOutcome::of(last.origin.requested_gateway_tier, &last.service),
+            service: Some(last.service),
+            tier_unconfirmed: true,
             estimated_cost_usd: Some(last.reserved_usd),
             settled_cost_usd: last.spent_usd + last.reserved_usd,
             cost_basis: Some(CostBasis::Reserved),
@@ -193,63 +232,4 @@ impl Call {
             ..Self::unsent(last.origin, Completion::Interrupted)
         }
     }
-}
-
-/// A candidate that was passed over.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Dropped {
-    /// Which one.
-    pub deployment: Name,
-    /// The error that it would have given as the only candidate.
-    pub reason: Code,
-}
-
-/// How the tier served compares with the one asked for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TierOutcome {
-    /// As asked.
-    Selected,
-    /// Nothing was sent.
-    Rejected,
-}
-
-impl TierOutcome {
-    /// The name in headers and the ledger.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Selected => "selected",
-            Self::Rejected => "rejected",
-        }
-    }
-}
-
-/// Where a cost comes from, surest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CostBasis {
-    /// The upstream's own token counts.
-    Reported,
-    /// The bytes that were seen to pass.
-    Estimated,
-    /// The reservation, for want of anything better.
-    Reserved,
-}
-
-/// How a call ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Completion {
-    /// With a whole answer.
-    Ok,
-    /// Doorman refused it.
-    Rejected,
-    /// No upstream gave an answer.
-    UpstreamError,
-    /// The answer was cut short.
-    Truncated,
-    /// The caller left.
-    ClientAborted,
-    /// It was found open after a crash.
-    Interrupted,
 }

@@ -3,16 +3,17 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Dispatch, Entry};
-use crate::{ComputeTier, Month, RequestId, Usd};
+use super::{Dispatch, Entry, Service};
+use crate::{Owner, RequestId, Spending, Usd, utc_day};
 
 /// What a gateway must know of its ledger to carry on after a restart: a fold over the entries.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct History {
     /// The last attempt of each request that has no `call` entry yet.
     pub open_calls: HashMap<RequestId, Dispatch>,
-    /// What external compute cost, by the month in which it was settled.
-    pub external_spend: BTreeMap<Month, Usd>,
+    /// What each owner has spent, by the day on which it was settled.
+    #[serde(with = "pairs")]
+    pub spending: HashMap<Owner, Spending>,
     /// The ids of the last [`History::RECENT_CHANGES`] `admin` entries.
     pub recent_changes: VecDeque<String>,
     /// The digest of each section of the configuration in force.
@@ -29,11 +30,11 @@ impl History {
             Entry::Dispatch(dispatch) => {
                 let spent = dispatch.spent_usd;
                 let earlier = self.open_calls.insert(dispatch.origin.request_id, dispatch);
-                self.settle(earlier, spent, at);
+                self.settle(earlier, None, spent, at);
             }
             Entry::Call(call) => {
                 let last = self.open_calls.remove(&call.origin.request_id);
-                self.settle(last, call.settled_cost_usd, at);
+                self.settle(last, call.service, call.settled_cost_usd, at);
             }
             Entry::Admin(change) => {
                 if self.recent_changes.len() == Self::RECENT_CHANGES {
@@ -54,12 +55,47 @@ impl History {
     }
 
     /// An attempt cost whatever its request's running total has grown by since its dispatch.
-    fn settle(&mut self, attempt: Option<Dispatch>, running_total: Usd, at: Timestamp) {
-        if let Some(attempt) = attempt
-            && attempt.target.compute_tier == ComputeTier::External
+    fn settle(
+        &mut self,
+        attempt: Option<Dispatch>,
+        served: Option<Service>,
+        running_total: Usd,
+        at: Timestamp,
+    ) {
+        let Some(attempt) = attempt.filter(|attempt| running_total > attempt.spent_usd) else {
+            return;
+        };
+        let line = served.as_ref().unwrap_or(&attempt.service).funding.budget;
+        let today = utc_day(at);
+        for owner in
+            Owner::of(&attempt.origin, attempt.target.compute_tier, &attempt.service.funding)
         {
-            let spend = self.external_spend.entry(Month::of(at)).or_default();
-            *spend = *spend + (running_total - attempt.spent_usd);
+            let day = owner.day(today);
+            self.spending.entry(owner).or_default().add(
+                day,
+                line,
+                running_total - attempt.spent_usd,
+            );
         }
+    }
+}
+
+/// JSON has only strings for keys.
+mod pairs {
+    use serde::{Deserializer, Serializer};
+
+    use super::*;
+
+    pub(super) fn serialize<S: Serializer>(
+        map: &HashMap<Owner, Spending>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_seq(map)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<HashMap<Owner, Spending>, D::Error> {
+        Ok(Vec::<(Owner, Spending)>::deserialize(from)?.into_iter().collect())
     }
 }

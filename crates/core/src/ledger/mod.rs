@@ -3,14 +3,16 @@
 mod call;
 mod entry;
 mod history;
+mod outcome;
 
 use async_trait::async_trait;
 
-pub use call::{Call, Completion, CostBasis, Dispatch, Dropped, Origin, Target, TierOutcome};
+pub use call::{Call, Dispatch, Origin, Service, Target};
 pub use entry::{
     Change, ConfigEvent, ConfigLoad, Entry, Recovery, RefusalCount, SectionChange, SectionEdit,
 };
 pub use history::History;
+pub use outcome::{Completion, CostBasis, Dropped, Reason, RolloutMode, RolloutNote, TierOutcome};
 
 /// The record of everything that happened.
 ///

@@ -6,7 +6,7 @@ use doorman_core::{Credentials, Lifecycle, Store};
 use doorman_egress::HttpEgress;
 use doorman_key_vault::{DataKey, OpenCredentials};
 
-use crate::{Admin, Config, Error, Home, node::link};
+use crate::{Admin, Config, Error, Home, config::Site, node::link};
 
 /// One result of [`Admin::check`].
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,7 +46,7 @@ impl Admin {
 }
 
 fn check_files(home: &Home, config: &Config, findings: &mut Findings) {
-    for (upstream, lifecycle) in &config.upstreams {
+    for Site { upstream, lifecycle, .. } in &config.sites {
         findings.need(link(&HttpEgress, upstream));
         if let Some(how) = lifecycle.as_ref().filter(|how| !program_exists(how)) {
             let (name, program) = (&upstream.name, how.program.display());
@@ -98,19 +98,26 @@ async fn check_store(
                 .map_err(|error| format!("cannot listen on {listen}: {error}")),
         );
     }
-    for key in store.client_keys().await?.iter().filter(|key| key.revoked_at.is_none()) {
-        let is_whole = key.modules.iter().all(|id| config.policy.modules.contains_key(id))
-            && key.workflows.iter().all(|name| config.policy.workflows.contains_key(name));
+    for key in store.client_keys(0).await?.iter().filter(|key| key.revoked_at.is_none()) {
+        let is_whole = key
+            .rights
+            .modules
+            .iter()
+            .all(|module| config.policy.rules_of(module.as_str()).is_some())
+            && key.rights.workflows.iter().all(|name| config.policy.workflows.contains_key(name));
         findings.warn_if(
             !is_whole,
             format_args!("{} has a module or workflow that is no longer configured", key.id),
         );
     }
+    for pause in store.pauses().await? {
+        findings.warn_if(true, format_args!("paused: {pause}; `doorman-admin resume` ends that"));
+    }
     let credentials = OpenCredentials::new(home.unlock_vault(store).await?);
     home.data_key(store, DataKey::PLACEHOLDERS).await?;
     let damaged = credentials.replace(&store.credentials().await?);
     findings.0.extend(damaged.iter().map(|fault| Finding::Fault(fault.to_string())));
-    for (upstream, _) in &config.upstreams {
+    for Site { upstream, .. } in &config.sites {
         if let Some(name) =
             upstream.credential.as_ref().filter(|name| credentials.current(name).is_none())
         {

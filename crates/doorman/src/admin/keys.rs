@@ -1,62 +1,109 @@
-use doorman_core::{ClientKey, Clock, ModuleId, Mutation, Name, SystemClock};
-use doorman_moduleid_policy::{MAX_ID_BYTES, Policy, Rights, mint};
+use doorman_core::{ClientKey, Clock, ModuleId, Mutation, Name, Rights, SystemClock};
+use doorman_moduleid_policy::{MAX_ID_BYTES, Policy, mint};
 
 use crate::{Admin, Config, Error, Reached, config::not_among};
 
 impl Admin {
     /// Makes a client key. Its text is returned this once, and only its hash is kept.
     pub async fn create_key(&self, rights: Rights) -> Result<(String, ClientKey, Reached), Error> {
-        check_rights(&rights, &Config::load(&self.home)?.policy).map_err(Error::Refused)?;
-        let (text, key) = mint(rights, SystemClock.now());
-        let modules: Vec<_> = key.modules.iter().map(ModuleId::as_str).collect();
-        let workflows: Vec<_> = key.workflows.iter().map(Name::as_str).collect();
-        let detail = format!("modules={} workflows={}", modules.join(","), workflows.join(","));
+        let (text, key) = mint(self.checked(rights)?, SystemClock.now());
         let add = Mutation::AddClientKey(key.clone());
-        let reached = self.apply(add, "key_create", key.id.as_str(), Some(detail)).await?;
+        let reached =
+            self.apply(add, "key_create", key.id.as_str(), Some(describe(&key.rights))).await?;
         Ok((text, key, reached))
+    }
+
+    /// Changes what a live client key may do. Its text stays the same.
+    pub async fn update_key(
+        &self,
+        id: &str,
+        change: impl FnOnce(&mut Rights),
+    ) -> Result<Reached, Error> {
+        let mut key = self.key(id).await?;
+        if key.revoked_at.is_some() {
+            return Err(Error::Refused(format!("{id} is revoked; make a new key")));
+        }
+        change(&mut key.rights);
+        key.rights = self.checked(key.rights)?;
+        let detail = describe(&key.rights);
+        self.apply(Mutation::UpdateClientKey(key), "key_update", id, Some(detail)).await
     }
 
     /// Every client key, revoked ones too, oldest first.
     pub async fn keys(&self) -> Result<Vec<ClientKey>, Error> {
-        Ok(self.store.client_keys().await?)
+        Ok(self.store.client_keys(0).await?)
     }
 
-    /// Revokes the client key with this id. Gives nothing if it was revoked before.
-    pub async fn revoke_key(&self, id: &str) -> Result<Option<Reached>, Error> {
+    /// The client key with this id.
+    pub async fn key(&self, id: &str) -> Result<ClientKey, Error> {
         // Not quoted back, since it may be the key itself.
         let unknown = || {
             Error::Refused("no client key has that id; `doorman-admin key list` shows them".into())
         };
-        let key =
-            self.keys().await?.into_iter().find(|key| key.id.as_str() == id).ok_or_else(unknown)?;
+        self.store.client_key(id).await?.ok_or_else(unknown)
+    }
+
+    /// Revokes the client key with this id. Gives nothing if it was revoked before.
+    pub async fn revoke_key(&self, id: &str) -> Result<Option<Reached>, Error> {
+        let key = self.key(id).await?;
         if key.revoked_at.is_some() {
             return Ok(None);
         }
         self.apply(Mutation::RevokeClientKey(key.id), "key_revoke", id, None).await.map(Some)
     }
+
+    fn checked(&self, mut rights: Rights) -> Result<Rights, Error> {
+        let policy = Config::load(&self.home)?.policy;
+        if rights.modules.is_empty() || rights.limits.tiers.is_empty() {
+            return Err(Error::Refused("a key needs at least one module and one tier".into()));
+        }
+        rights.modules.iter().try_for_each(|module| known_module(&policy, module.as_str()))?;
+        rights.workflows.iter().try_for_each(|workflow| known_workflow(&policy, workflow))?;
+        let is_a_label = |text: &String| {
+            (1..=MAX_ID_BYTES).contains(&text.len()) && !text.contains(char::is_control)
+        };
+        if !rights.name.iter().chain(&rights.user).all(is_a_label) {
+            return Err(Error::Refused(format!(
+                "a key's name and user are each one line of 1 to {MAX_ID_BYTES} bytes"
+            )));
+        }
+        rights.modules.sort();
+        rights.modules.dedup();
+        rights.workflows.sort();
+        rights.workflows.dedup();
+        rights.limits.tiers.sort_by_key(|tier| *tier as u8);
+        rights.limits.tiers.dedup();
+        Ok(rights)
+    }
 }
 
-fn check_rights(rights: &Rights, policy: &Policy) -> Result<(), String> {
-    if rights.modules.is_empty() {
-        return Err("a key needs at least one module".into());
-    }
-    if let Some(id) = rights.modules.iter().find(|id| !policy.modules.contains_key(*id)) {
-        return Err(not_among("module", id.as_str(), policy.modules.keys().map(ModuleId::as_str)));
-    }
-    if let Some(name) = rights.workflows.iter().find(|name| !policy.workflows.contains_key(*name)) {
-        return Err(not_among(
-            "workflow",
-            name.as_str(),
-            policy.workflows.keys().map(Name::as_str),
-        ));
-    }
-    let is_a_label = |text: &String| {
-        (1..=MAX_ID_BYTES).contains(&text.len()) && !text.contains(char::is_control)
-    };
-    if !rights.name.iter().chain(&rights.user).all(is_a_label) {
-        return Err(format!(
-            "a key's name and user are each one line of 1 to {MAX_ID_BYTES} bytes"
-        ));
-    }
-    Ok(())
+pub(super) fn known_module(policy: &Policy, module: &str) -> Result<(), Error> {
+    let known = policy
+        .modules
+        .keys()
+        .map(ModuleId::as_str)
+        .chain(policy.templates.iter().map(|(one, _)| one.as_str()));
+    policy
+        .rules_of(module)
+        .map(drop)
+        .ok_or_else(|| Error::Refused(not_among("module", module, known)))
+}
+
+pub(super) fn known_workflow(policy: &Policy, name: &Name) -> Result<(), Error> {
+    let known = policy.workflows.keys().map(Name::as_str);
+    policy
+        .workflows
+        .get(name)
+        .map(drop)
+        .ok_or_else(|| Error::Refused(not_among("workflow", name.as_str(), known)))
+}
+
+/// For the ledger, so without the name and the user, which may be a person's.
+fn describe(rights: &Rights) -> String {
+    let mut described = serde_json::json!(Rights { name: None, user: None, ..rights.clone() });
+    described
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    described.to_string()
 }

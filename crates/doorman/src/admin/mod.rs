@@ -2,6 +2,8 @@
 //! so none of this needs a running gateway.
 
 mod check;
+mod controls;
+mod explain;
 mod init;
 mod keys;
 mod rotation;
@@ -38,6 +40,18 @@ pub enum Reached {
     Unconfirmed,
 }
 
+pub(crate) fn change(actor: &str, action: &str, subject: &str, made_at: jiff::Timestamp) -> Change {
+    let change_id = uuid::Uuid::new_v4().to_string();
+    Change {
+        change_id,
+        actor: actor.into(),
+        action: action.into(),
+        subject: subject.into(),
+        detail: None,
+        made_at,
+    }
+}
+
 impl Admin {
     /// Opens the store of `home`. The ledger will name `actor` as the maker of each change.
     pub async fn open(home: Home, actor: String) -> Result<Self, Error> {
@@ -57,14 +71,7 @@ impl Admin {
         subject: &str,
         detail: Option<String>,
     ) -> Result<Reached, Error> {
-        let change = Change {
-            change_id: uuid::Uuid::new_v4().to_string(),
-            actor: self.actor.clone(),
-            action: action.into(),
-            subject: subject.into(),
-            detail,
-            made_at: SystemClock.now(),
-        };
+        let change = Change { detail, ..change(&self.actor, action, subject, SystemClock.now()) };
         self.store.apply(mutation, &change).await?;
         // The change is made, so nothing that goes wrong from here on may hide it.
         Ok(self.confirm(&change).await.unwrap_or(Reached::Unconfirmed))

@@ -23,7 +23,7 @@ impl Admin {
     pub async fn rotation(&self, name: &str, verify: bool) -> Result<Rotation<'_>, Error> {
         check_credential_name(name).map_err(|fault| Error::Refused(fault.into()))?;
         let all: Vec<_> =
-            Config::load(&self.home)?.upstreams.into_iter().map(|(upstream, _)| upstream).collect();
+            Config::load(&self.home)?.sites.into_iter().map(|site| site.upstream).collect();
         let name = Name::from(name);
         let upstreams: Vec<_> =
             all.iter().filter(|one| one.credential.as_ref() == Some(&name)).cloned().collect();

@@ -1,8 +1,10 @@
 //! The configuration file: read into its raw form, then resolved into one that is known to be valid.
 
 mod airlock;
+mod deployments;
 mod file;
 mod names;
+mod policy;
 mod routes;
 mod sections;
 mod server;
@@ -10,19 +12,21 @@ mod source;
 mod upstreams;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
-use doorman_core::{InvalidModuleId, Lifecycle, Upstream, Usd};
-use doorman_gateway::Limits;
-use doorman_moduleid_policy::{Module, Policy, Workflow};
-use doorman_sanitizer::Detector;
+use doorman_core::{Name, Sanitizer};
+use doorman_gateway::{Endpoint, Limits, Setup};
+use doorman_moduleid_policy::Policy;
+use doorman_sanitizer::{Airlock, Detector};
 use doorman_tier_router::Routes;
 use serde::Deserialize;
+use zeroize::Zeroizing;
 
 pub(crate) use names::{check_credential_name, not_among};
 pub(crate) use sections::Sections;
 pub use source::ConfigError;
 use source::Source;
+pub(crate) use upstreams::Site;
 
 use crate::{Error, Home};
 
@@ -38,10 +42,9 @@ pub struct Config {
     pub(crate) sections: Sections,
     pub(crate) node: Option<String>,
     pub(crate) limits: Limits,
-    pub(crate) upstreams: Vec<(Arc<Upstream>, Option<Lifecycle>)>,
+    pub(crate) sites: Vec<Site>,
     pub(crate) routes: Routes,
     pub(crate) policy: Policy,
-    pub(crate) external_budget: Usd,
 }
 
 impl Config {
@@ -53,7 +56,8 @@ impl Config {
     pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
         let source = Source::new(path, bytes)?;
         let file: file::File = source.parse()?;
-        let upstreams = upstreams::resolve(&source, &file)?;
+        let sites = upstreams::resolve(&source, &file)?;
+        let policy = policy::resolve(&source, &file)?;
         let (detector, bulk_records) = airlock::resolve(&source, &file)?;
         Ok(Self {
             detector,
@@ -62,12 +66,24 @@ impl Config {
             hash: hash(bytes),
             sections: Sections::of(source.parse()?),
             limits: server::limits(&source, &file)?,
-            routes: routes::resolve(&source, &file, &upstreams)?,
-            policy: policy(&source, &file)?,
-            external_budget: external_budget(&source, &file)?,
+            routes: routes::resolve(&source, &file, &sites, &policy)?,
+            policy,
             node: file.node,
-            upstreams,
+            sites,
         })
+    }
+
+    /// The standard sanitizer under this configuration's rules.
+    pub(crate) fn airlock(&self, key: Zeroizing<[u8; 32]>) -> Arc<dyn Sanitizer> {
+        Arc::new(Airlock::new(self.detector.clone(), key, self.bulk_records))
+    }
+
+    pub(crate) fn into_setup(
+        self,
+        sanitizer: Arc<dyn Sanitizer>,
+        endpoints: HashMap<Name, Endpoint>,
+    ) -> Setup {
+        Setup { config: self.hash, policy: self.policy, routes: self.routes, sanitizer, endpoints }
     }
 }
 
@@ -86,36 +102,4 @@ pub(crate) fn data_dir(path: &Path, bytes: &[u8]) -> Result<PathBuf, ConfigError
         .parse::<Only>()?
         .data_dir
         .map_or_else(|| source.folder().to_owned(), |dir| source.path(&dir)))
-}
-
-fn policy(source: &Source<'_>, file: &file::File) -> Result<Policy, ConfigError> {
-    let external_enabled =
-        file.external.as_ref().is_some_and(|external| external.get_ref().enabled);
-    let mut policy = Policy { external_enabled, ..Policy::default() };
-    for (id, module) in &file.modules {
-        let parsed =
-            id.get_ref().parse().map_err(|error: InvalidModuleId| source.fault(id, error))?;
-        let archive_name = module.archive_name.as_deref().map(Into::into);
-        policy
-            .modules
-            .insert(parsed, Module { archive_name, external: module.external.unwrap_or(true) });
-    }
-    for (name, workflow) in &file.workflows {
-        let leeway = Arc::new(airlock::leeway(source, workflow)?);
-        policy
-            .workflows
-            .insert(source.name(name)?, Workflow { external: workflow.external, leeway });
-    }
-    Ok(policy)
-}
-
-fn external_budget(source: &Source<'_>, file: &file::File) -> Result<Usd, ConfigError> {
-    let Some(section) = &file.external else { return Ok(Usd::ZERO) };
-    match section.get_ref() {
-        file::External { enabled: true, monthly_budget_usd: None } => {
-            Err(source
-                .fault(section, "`[external]` needs a `monthly_budget_usd` once it is enabled"))
-        }
-        external => Ok(external.monthly_budget_usd.unwrap_or_default()),
-    }
 }

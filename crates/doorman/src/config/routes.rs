@@ -1,92 +1,83 @@
-//! Deployments, and the aliases that list them.
+//! Aliases, and the candidates that they list.
 
-use std::{collections::BTreeMap, sync::Arc};
+use doorman_core::{Pattern, ServiceTier};
+use doorman_moduleid_policy::Policy;
+use doorman_tier_router::{Candidate, Model, PriceList, Routes};
 
-use doorman_core::{ComputeTier, Lifecycle, ServiceTier, Upstream};
-use doorman_tier_router::{Candidate, Deployment, Model, Price, Routes};
-
-use super::file::{self, File, Text};
+use super::deployments::{Deployments, Matrix};
+use super::file::{File, Text};
 use super::names::not_among;
 use super::source::{ConfigError, Source};
+use super::upstreams::Site;
 
 pub(super) fn resolve(
     source: &Source<'_>,
     file: &File,
-    upstreams: &[(Arc<Upstream>, Option<Lifecycle>)],
+    sites: &[Site],
+    policy: &Policy,
 ) -> Result<Routes, ConfigError> {
-    let upstreams =
-        upstreams.iter().map(|(upstream, _)| (upstream.name.as_str(), upstream.clone())).collect();
-    let mut deployments = BTreeMap::new();
-    for (name, written) in &file.deployments {
-        let upstream = find(source, "upstream", &written.upstream, &upstreams)?;
-        deployments.insert(
-            name.get_ref().as_str(),
-            Arc::new(deployment(source, name, written, upstream)?),
-        );
-    }
-
-    let mut routes = Routes::default();
+    let mut routes = Routes { prices: PriceList::with(file.prices.clone()), ..Routes::default() };
+    let deployments = Matrix { source, policy, prices: &routes.prices }.resolve(file, sites)?;
     for (alias, written) in &file.models {
-        let mut model = Model::default();
-        for (tier, names) in [
+        let lists = [
+            (ServiceTier::InteractiveFast, &written.interactive_fast),
             (ServiceTier::InteractiveStandard, &written.interactive_standard),
+            (ServiceTier::ReservedCapacity, &written.reserved_capacity),
             (ServiceTier::BackgroundDiscount, &written.background_discount),
-        ] {
-            for name in names {
-                model
-                    .candidates
-                    .push(Candidate::new(find(source, "deployment", name, &deployments)?, tier));
-            }
-        }
-        if model.candidates.is_empty() {
+        ];
+        let listed =
+            lists.into_iter().flat_map(|(tier, list)| list.iter().map(move |text| (tier, text)));
+        let candidates =
+            listed.map(|(tier, text)| candidate(source, &deployments, text, tier, &routes.prices));
+        let candidates = candidates.collect::<Result<Vec<_>, _>>()?;
+        if candidates.is_empty() {
             return Err(source.fault(
                 alias,
                 "a model needs deployments, as in `interactive_standard = [\"name\"]`",
             ));
         }
-        routes.0.insert(source.name(alias)?, model);
+        let (name, model) = (source.name(alias)?, Model::new(candidates, &routes.prices));
+        match Pattern::new(name.as_str())
+            .ok_or_else(|| source.fault(alias, "a pattern has one *"))?
+        {
+            pattern if pattern.is_exact() => _ = routes.aliases.insert(name, model),
+            pattern => routes.patterns.push((pattern, model)),
+        }
     }
     Ok(routes)
 }
 
-fn find<T: Clone>(
+/// Reads `deployment` or `deployment/capacity`.
+fn candidate(
     source: &Source<'_>,
-    kind: &str,
-    name: &Text,
-    known: &BTreeMap<&str, T>,
-) -> Result<T, ConfigError> {
-    let dangling = || source.fault(name, not_among(kind, name.get_ref(), known.keys().copied()));
-    known.get(name.get_ref().as_str()).cloned().ok_or_else(dangling)
-}
+    deployments: &Deployments<'_>,
+    text: &Text,
+    tier: ServiceTier,
+    prices: &PriceList,
+) -> Result<Candidate, ConfigError> {
+    let written = text.get_ref().as_str();
+    let (name, class) =
+        match written.rsplit_once('/').filter(|_| !deployments.contains_key(written)) {
+            Some((name, class)) => (name, Some(class)),
+            None => (written, None),
+        };
+    let deployment =
+        source.find("deployment", &Text::new(text.span(), name.into()), deployments)?;
+    let classes = || deployment.classes.iter().map(|class| class.name.as_str());
+    let class = class.map_or(Ok(0), |class| {
+        let dangling = || {
+            source.fault(text, not_among(&format!("capacity of `{name}` called"), class, classes()))
+        };
+        classes().position(|known| known == class).ok_or_else(dangling)
+    })?;
 
-fn deployment(
-    source: &Source<'_>,
-    name: &Text,
-    written: &file::Deployment,
-    upstream: Arc<Upstream>,
-) -> Result<Deployment, ConfigError> {
-    let price = match written.price {
-        Some(file::Price { input, output, cache_read, cache_write }) => Price {
-            input,
-            output,
-            cache_read: cache_read.unwrap_or(input),
-            cache_write: cache_write.unwrap_or(input),
-        },
-        None if upstream.compute == ComputeTier::External => {
-            let message = "an external deployment needs a price, as in `price = { input = \"2\", output = \"10\" }`";
-            return Err(source.fault(name, message));
-        }
-        None => Price::default(),
-    };
-    if written.model.get_ref().trim().is_empty() {
-        return Err(source.fault(&written.model, "`model` is the upstream's name for the model"));
+    let candidate = Candidate::new(&deployment, class, tier, "", prices);
+    // Or a caller with no leave for that capacity would reach it by asking for another tier.
+    if deployment.provisioned.is_some() && tier != ServiceTier::ReservedCapacity {
+        Err(source.fault(text, "a provisioned deployment belongs under `reserved_capacity`"))
+    } else if candidate.is_dearer() && !tier.is_premium() {
+        Err(source.fault(text, "capacity that costs more than standard belongs under `interactive_fast` or `reserved_capacity`"))
+    } else {
+        Ok(candidate)
     }
-    Ok(Deployment {
-        name: source.name(name)?,
-        model: written.model.get_ref().as_str().into(),
-        region: written.region.as_deref().map(Into::into),
-        max_output_tokens: written.max_output_tokens.map(|tokens| tokens.get().into()),
-        upstream,
-        price,
-    })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use doorman_core::ledger::{SectionChange, SectionEdit};
 use toml::{Table, Value};
 
-const GROUPS: [&str; 5] = ["upstreams", "deployments", "models", "workflows", "modules"];
+const GROUPS: [&str; 6] = ["prices", "upstreams", "deployments", "models", "workflows", "modules"];
 const READ_ONLY_AT_START: [&str; 5] = ["listen", "tls", "node", "data_dir", "limits"];
 
 /// A digest of each section's settings, blind to comments, order and layout.

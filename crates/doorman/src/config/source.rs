@@ -1,5 +1,6 @@
 //! The text of the file, and faults that point into it.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use doorman_core::Name;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use super::names::{is_plain_name, nearest};
+use super::names::{is_plain_name, nearest, not_among};
 
 /// A fault in the configuration. It never shows the line itself, which may hold a pasted secret.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,6 +62,17 @@ impl<'a> Source<'a> {
         is_plain_name(name.get_ref())
             .then(|| name.get_ref().as_str().into())
             .ok_or_else(|| self.fault(name, message))
+    }
+
+    /// What `name` refers to, among the `known` things of its `kind`.
+    pub(super) fn find<T: Clone>(
+        &self,
+        kind: &str,
+        name: &Spanned<String>,
+        known: &BTreeMap<&str, T>,
+    ) -> Result<T, ConfigError> {
+        let dangling = || self.fault(name, not_among(kind, name.get_ref(), known.keys().copied()));
+        known.get(name.get_ref().as_str()).cloned().ok_or_else(dangling)
     }
 
     pub(super) fn folder(&self) -> &Path {

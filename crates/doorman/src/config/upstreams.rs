@@ -1,6 +1,7 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
-use doorman_core::{ComputeTier, Lifecycle, Reach, Upstream};
+use doorman_core::{ComputeTier, Lifecycle, Rate, Reach, Upstream};
+use doorman_tier_router::BreakerSettings;
 use http::Uri;
 use toml::Spanned;
 
@@ -12,9 +13,16 @@ use super::source::{ConfigError, Source};
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(15);
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_mins(5);
 
-type Resolved = (Arc<Upstream>, Option<Lifecycle>);
+/// An upstream, and how it is looked after.
+#[derive(Debug, Clone)]
+pub(crate) struct Site {
+    pub(crate) upstream: Arc<Upstream>,
+    pub(crate) lifecycle: Option<Lifecycle>,
+    pub(crate) breaker: BreakerSettings,
+    pub(crate) rate: Rate,
+}
 
-pub(super) fn resolve(source: &Source<'_>, file: &File) -> Result<Vec<Resolved>, ConfigError> {
+pub(super) fn resolve(source: &Source<'_>, file: &File) -> Result<Vec<Site>, ConfigError> {
     file.upstreams.iter().map(|(name, written)| upstream(source, name, written)).collect()
 }
 
@@ -22,7 +30,7 @@ fn upstream(
     source: &Source<'_>,
     name: &Text,
     written: &file::Upstream,
-) -> Result<Resolved, ConfigError> {
+) -> Result<Site, ConfigError> {
     if let Some(credential) = &written.credential {
         check_credential_name(credential.get_ref())
             .map_err(|fault| source.fault(credential, fault))?;
@@ -39,7 +47,19 @@ fn upstream(
     };
     check_reach(&upstream).map_err(|fault| source.fault(&written.url, fault))?;
     let lifecycle = written.lifecycle.as_ref().map(|how| lifecycle(source, upstream.compute, how));
-    Ok((Arc::new(upstream), lifecycle.transpose()?))
+    let usual = BreakerSettings::default();
+    Ok(Site {
+        lifecycle: lifecycle.transpose()?,
+        upstream: Arc::new(upstream),
+        breaker: BreakerSettings {
+            failures: written.breaker.failures.map_or(usual.failures, Into::into),
+            cool_down: Wait::or(written.breaker.cool_down, usual.cool_down),
+        },
+        rate: Rate {
+            requests_per_minute: written.requests_per_minute,
+            tokens_per_minute: written.tokens_per_minute,
+        },
+    })
 }
 
 fn url(text: &str) -> Result<Uri, &'static str> {

@@ -7,7 +7,6 @@ use doorman_core::{Clock, Compute, Credentials, Egress, Sanitizer, Store, System
 use doorman_egress::HttpEgress;
 use doorman_gateway::{Gateway, Ports};
 use doorman_key_vault::{DataKey, OpenCredentials};
-use doorman_sanitizer::Airlock;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
@@ -20,7 +19,7 @@ use super::{
 };
 use crate::{Config, Error, Home};
 
-const COUNT_REFUSALS_FOR: Duration = Duration::from_secs(5);
+const TIDY_EVERY: Duration = Duration::from_secs(5);
 
 /// Chooses the adapter behind each port. Any that is not chosen is the standard one.
 pub struct Builder {
@@ -110,13 +109,7 @@ impl Builder {
             Some(sanitizer) => Box::new(move |_| sanitizer.clone()),
             None => {
                 let key = home.data_key(&*store, DataKey::PLACEHOLDERS).await?.into_bytes();
-                Box::new(move |config| {
-                    Arc::new(Airlock::new(
-                        config.detector.clone(),
-                        key.clone(),
-                        config.bulk_records,
-                    ))
-                })
+                Box::new(move |config| config.airlock(key.clone()))
             }
         };
         let ledger = match ledger {
@@ -129,15 +122,19 @@ impl Builder {
         };
 
         let (limits, shutdown_grace) = (config.limits, config.server.shutdown_grace);
-        let wanted: Vec<_> =
-            config.upstreams.iter().map(|(upstream, _)| upstream.clone()).collect();
+        let wanted: Vec<_> = config.sites.iter().map(|site| site.upstream.clone()).collect();
         let endpoints = Endpoints::new(egress, compute);
         let (reloader, setup) =
             Reloader::start(home, config, endpoints, sanitizer_for, ledger.clone()).await?;
-        let ports = Ports { ledger: ledger.clone(), clock, credentials: credentials.clone() };
+        let ports = Ports {
+            ledger: ledger.clone(),
+            clock: clock.clone(),
+            credentials: credentials.clone(),
+            claims: store.clone(),
+        };
         let gateway = Arc::new(Gateway::new(ports, limits, setup));
         let follower =
-            Follower::start(store.clone(), ledger.clone(), gateway.clone(), vault).await?;
+            Follower::start(store.clone(), ledger.clone(), gateway.clone(), vault, clock).await?;
         for upstream in wanted {
             if let Some(name) =
                 upstream.credential.as_ref().filter(|name| credentials.current(name).is_none())
@@ -154,13 +151,13 @@ impl Builder {
         let mut upkeep = JoinSet::new();
         upkeep.spawn(reloader.run(gateway.clone(), reload.clone(), running.subscribe()));
         upkeep.spawn(follower.run(running.subscribe()));
-        upkeep.spawn(count_refusals(gateway.clone(), running.subscribe()));
+        upkeep.spawn(tidy(gateway.clone(), running.subscribe()));
         Ok(Doorman { gateway, ledger, store, shutdown_grace, reload, running, upkeep })
     }
 }
 
-async fn count_refusals(gateway: Arc<Gateway>, mut running: watch::Receiver<()>) {
-    while next_look(&mut running, COUNT_REFUSALS_FOR).await {
-        gateway.record_refusal_counts();
+async fn tidy(gateway: Arc<Gateway>, mut running: watch::Receiver<()>) {
+    while next_look(&mut running, TIDY_EVERY).await {
+        gateway.tidy();
     }
 }

@@ -1,80 +1,91 @@
-//! Links to the configured upstreams, and the model servers behind them.
+//! Links to the configured upstreams, their breakers, and the model servers behind them.
 
 use std::{collections::HashMap, sync::Arc};
 
-use doorman_core::{Compute, Egress, Lifecycle, Link, Machine, Name, Upstream};
+use doorman_core::{Compute, Egress, Link, Name, Upstream};
 use doorman_gateway::Endpoint;
-use http::Uri;
+use doorman_tier_router::Breaker;
 
-use crate::{Config, Error};
+use crate::{Config, Error, config::Site};
 
 pub(crate) fn link(egress: &dyn Egress, upstream: &Arc<Upstream>) -> Result<Arc<dyn Link>, Error> {
     let faulty = |fault| Error::Refused(format!("the upstream `{}`: {fault}", upstream.name));
     egress.link(upstream.clone()).map_err(faulty)
 }
 
+/// A new endpoint for each upstream, with no model server started.
+pub(crate) fn endpoints(
+    egress: &dyn Egress,
+    config: &Config,
+) -> Result<HashMap<Name, Endpoint>, Error> {
+    let endpoint = |site: &Site| {
+        let breaker = Arc::new(Breaker::new(site.breaker));
+        Ok((
+            site.upstream.name.clone(),
+            Endpoint {
+                link: link(egress, &site.upstream)?,
+                breaker,
+                rate: site.rate,
+                machine: None,
+            },
+        ))
+    };
+    config.sites.iter().map(endpoint).collect()
+}
+
 pub(super) struct Endpoints {
     egress: Arc<dyn Egress>,
     compute: Arc<dyn Compute>,
-    machines: HashMap<Name, Running>,
-}
-
-struct Running {
-    url: Uri,
-    how: Lifecycle,
-    machine: Arc<dyn Machine>,
+    in_force: Vec<(Site, Endpoint)>,
 }
 
 impl Endpoints {
     pub(super) fn new(egress: Arc<dyn Egress>, compute: Arc<dyn Compute>) -> Self {
-        Self { egress, compute, machines: HashMap::new() }
+        Self { egress, compute, in_force: Vec::new() }
     }
 
-    /// Links every upstream of `config`, or changes nothing. A model server keeps running unless
-    /// its `url` or `lifecycle` has changed.
+    /// Links every upstream of `config`, or changes nothing. While an upstream's `url` stays, so do
+    /// its breaker and its model server, unless their own settings change.
     pub(super) async fn follow(
         &mut self,
         config: &Config,
     ) -> Result<HashMap<Name, Endpoint>, Error> {
-        let links = config.upstreams.iter().map(|(upstream, _)| link(&*self.egress, upstream));
-        let links = links.collect::<Result<Vec<_>, _>>()?;
-
-        // The old server must be gone first, since the new one may want its port and its GPU.
-        let outdated = self.machines.extract_if(|name, running| {
-            !config.upstreams.iter().any(|(upstream, how)| {
-                upstream.name == *name
-                    && upstream.url == running.url
-                    && how.as_ref() == Some(&running.how)
-            })
-        });
-        for (_, running) in outdated.collect::<Vec<_>>() {
-            running.machine.stop().await;
+        let mut endpoints = endpoints(&*self.egress, config)?;
+        for (was, old) in std::mem::take(&mut self.in_force) {
+            let is_same = |site: &&Site| {
+                site.upstream.name == was.upstream.name && site.upstream.url == was.upstream.url
+            };
+            let mut machine = old.machine;
+            if let Some((site, new)) =
+                config.sites.iter().find(is_same).zip(endpoints.get_mut(&was.upstream.name))
+            {
+                new.machine = machine.take_if(|_| site.lifecycle == was.lifecycle);
+                if site.breaker == was.breaker {
+                    new.breaker = old.breaker;
+                }
+            }
+            // It must be gone first, since a new one may want its port and its GPU.
+            if let Some(outdated) = machine {
+                outdated.stop().await;
+            }
         }
-
-        let endpoints = config.upstreams.iter().zip(links).map(|((upstream, how), link)| {
-            let machine = how.as_ref().map(|how| self.machine(upstream, how, &link));
-            (upstream.name.clone(), Endpoint { link, machine })
-        });
-        Ok(endpoints.collect())
-    }
-
-    fn machine(
-        &mut self,
-        upstream: &Upstream,
-        how: &Lifecycle,
-        link: &Arc<dyn Link>,
-    ) -> Arc<dyn Machine> {
-        let start = || Running {
-            machine: self.compute.supervise(upstream.name.clone(), how.clone(), link.clone()),
-            url: upstream.url.clone(),
-            how: how.clone(),
-        };
-        self.machines.entry(upstream.name.clone()).or_insert_with(start).machine.clone()
+        for site in &config.sites {
+            let Some(endpoint) = endpoints.get_mut(&site.upstream.name) else { continue };
+            if let (Some(how), None) = (&site.lifecycle, &endpoint.machine) {
+                endpoint.machine = Some(self.compute.supervise(
+                    site.upstream.name.clone(),
+                    how.clone(),
+                    endpoint.link.clone(),
+                ));
+            }
+            self.in_force.push((site.clone(), endpoint.clone()));
+        }
+        Ok(endpoints)
     }
 
     pub(super) async fn stop(self) {
-        for running in self.machines.into_values() {
-            running.machine.stop().await;
+        for machine in self.in_force.into_iter().filter_map(|(_, endpoint)| endpoint.machine) {
+            machine.stop().await;
         }
     }
 }

@@ -16,7 +16,8 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 pub use builder::Builder;
-pub(crate) use endpoints::link;
+pub(crate) use endpoints::{endpoints, link};
+pub(crate) use follower::controls;
 
 use crate::{Error, Home};
 
@@ -74,7 +75,7 @@ impl Doorman {
         _ = timeout(self.shutdown_grace, calls_ended).await;
         drop(self.running);
         self.upkeep.join_all().await;
-        self.gateway.record_refusal_counts();
+        self.gateway.tidy();
         let closed = self.ledger.close().await;
         self.store.close().await;
         Ok(closed?)

@@ -86,7 +86,7 @@ impl Reloader {
     async fn adopt(&mut self, config: Config, event: ConfigEvent) -> Result<Setup, Error> {
         let endpoints = self.endpoints.follow(&config).await?;
         let sanitizer = (self.sanitizer_for)(&config);
-        let Config { hash, sections, policy, routes, external_budget, .. } = config;
+        let sections = config.sections.clone();
         let needs_restart = sections.needing_restart(&self.at_start);
         if !needs_restart.is_empty() {
             tracing::warn!("a restart is needed for the change to: {}", needs_restart.join(", "));
@@ -98,7 +98,7 @@ impl Reloader {
             ..self.entry(event)
         }));
         self.in_force = sections;
-        Ok(Setup { config: hash, policy, routes, sanitizer, endpoints, external_budget })
+        Ok(config.into_setup(sanitizer, endpoints))
     }
 
     fn refuse(&self, error: &Error) {

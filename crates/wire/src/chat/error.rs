@@ -12,7 +12,8 @@ pub fn error_body(refusal: &Refusal) -> Vec<u8> {
         _ => "invalid_request_error",
     };
     let message = refusal.to_string();
-    let error = json!({"message": message, "type": kind, "param": null, "code": refusal.code});
+    let code = refusal.own_code.as_ref().map_or(refusal.code.as_str(), |code| code.as_str());
+    let error = json!({"message": message, "type": kind, "param": null, "code": code});
     json!({ "error": error }).to_string().into_bytes()
 }
 

@@ -8,6 +8,8 @@ mod restoring;
 mod size;
 mod stream;
 mod texts;
+mod tools;
+mod upstream;
 
 pub use error::{error_body, error_message, is_out_of_money};
 pub use reply::{Garbled, Reply, model, model_list};
@@ -16,3 +18,4 @@ pub use restoring::Restoring;
 pub use size::InputTokens;
 pub use stream::{Stream, StreamFault};
 pub use texts::{Inspector, Text, inspect};
+pub use upstream::Address;

@@ -11,6 +11,8 @@ pub struct Reply {
     pub usage: Option<Usage>,
     /// A guess at the output tokens, for when it gave none.
     pub estimated_output: u64,
+    /// The class of capacity that it says served it.
+    pub service_tier: Option<String>,
 }
 
 /// A successful status came with something other than an answer.
@@ -20,13 +22,18 @@ pub struct Garbled;
 impl Reply {
     /// Reads the body of a 200.
     pub fn read(body: &[u8]) -> Result<Self, Garbled> {
-        let reply =
-            Object::scan(body, &["choices", "usage"], Spelling::Exact).map_err(|_| Garbled)?;
+        let reply = Object::scan(body, &["choices", "usage", "service_tier"], Spelling::Exact)
+            .map_err(|_| Garbled)?;
         Ok(Self {
             estimated_output: Usage::estimate_tokens(reply.get("choices").ok_or(Garbled)?.len()),
             usage: reply.get("usage").and_then(usage),
+            service_tier: service_tier(&reply),
         })
     }
+}
+
+pub(super) fn service_tier(answer: &Object<'_>) -> Option<String> {
+    serde_json::from_slice(answer.get("service_tier")?).ok()
 }
 
 /// Reads a `usage` object. One that makes no sense is as good as none.
@@ -36,6 +43,7 @@ pub(super) fn usage(json: &[u8]) -> Option<Usage> {
         prompt_tokens: u64,
         completion_tokens: u64,
         prompt_tokens_details: Option<Caching>,
+        completion_tokens_details: Option<Thinking>,
     }
 
     #[derive(Default, Deserialize)]
@@ -44,12 +52,25 @@ pub(super) fn usage(json: &[u8]) -> Option<Usage> {
         cache_write_tokens: Option<u64>,
     }
 
+    #[derive(Deserialize)]
+    struct Thinking {
+        reasoning_tokens: Option<u64>,
+    }
+
     let counts: Counts = serde_json::from_slice(json).ok()?;
     let caching = counts.prompt_tokens_details.unwrap_or_default();
     let input = counts.prompt_tokens;
     let cache_read = caching.cached_tokens.unwrap_or(0).min(input);
     let cache_write = caching.cache_write_tokens.unwrap_or(0).min(input - cache_read);
-    Some(Usage { input, cache_read, cache_write, output: counts.completion_tokens })
+    let output = counts.completion_tokens;
+    let reasoning = counts.completion_tokens_details.and_then(|details| details.reasoning_tokens);
+    Some(Usage {
+        input,
+        cache_read,
+        cache_write,
+        output,
+        reasoning: reasoning.unwrap_or(0).min(output),
+    })
 }
 
 /// The body of `GET /v1/models/{alias}`.

@@ -1,22 +1,31 @@
 use std::borrow::Cow;
 
-use doorman_core::{Api, Code, Refusal, ServiceTier};
+use doorman_core::{Code, Feature, Refusal, ServiceTier};
 use serde::Deserialize;
 
-use crate::json::{self, Edit, JsonError, Object, Spelling};
+use super::{InputTokens, tools, upstream::SWITCHES};
+use crate::json::{Edit, JsonError, Object, Spelling};
 
-const GOVERNED: [&str; 11] = [
+const GOVERNED: [&str; 19] = [
     "model",
     "messages",
     "stream",
     "stream_options",
     "metadata",
-    "service_tier",
-    "speed",
     "max_tokens",
     "max_completion_tokens",
     "n",
     "response_format",
+    "reasoning_effort",
+    "tools",
+    "functions",
+    "web_search_options",
+    "search_parameters",
+    "mcp_servers",
+    SWITCHES[0],
+    SWITCHES[1],
+    SWITCHES[2],
+    SWITCHES[3],
 ];
 
 const INTENT: [&str; 5] =
@@ -41,10 +50,14 @@ pub struct Request<'a> {
     pub switched_tier: Option<ServiceTier>,
     /// The intent stated in `metadata`.
     pub metadata: Metadata,
-    body: Object<'a>,
-    stream_options: Option<Object<'a>>,
+    /// The types of the tools that the provider would run itself.
+    pub hosted_tools: Vec<String>,
+    /// How long its input is.
+    pub input_tokens: InputTokens,
+    pub(super) body: Object<'a>,
+    pub(super) stream_options: Option<Object<'a>>,
     /// What is left of `metadata` without the intent, if it held any.
-    other_metadata: Option<Vec<u8>>,
+    pub(super) other_metadata: Option<Vec<u8>>,
 }
 
 /// The keys of `metadata` that are addressed to Doorman.
@@ -95,63 +108,19 @@ impl<'a> Request<'a> {
             choices: count(&body, "n")?.unwrap_or(1),
             switched_tier: switched_tier(&body)?,
             metadata,
+            hosted_tools: tools::hosted(&body).map_err(|error| {
+                invalid(format!("`tools` must be an array of tools, but {error}."))
+            })?,
+            input_tokens: InputTokens::of(json),
             body,
             stream_options,
             other_metadata,
         })
     }
 
-    /// Whether the answer's content must be JSON.
-    pub(super) fn wants_json(&self) -> bool {
-        let format = self
-            .body
-            .get("response_format")
-            .and_then(|json| Object::scan(json, &["type"], Spelling::Exact).ok());
-        format.and_then(|format| format.get("type")).is_some_and(|kind| kind.starts_with(b"\"json"))
-    }
-
-    /// The body to send to `model` at a server that speaks `api`. `output_cap` is added if the
-    /// caller set none.
-    pub fn for_upstream(&self, api: Api, model: &str, output_cap: Option<u64>) -> Vec<u8> {
-        let model = ["\"", &json::escape(model), "\""].concat();
-        let asking_usage = match &self.stream_options {
-            Some(options) => Cow::Owned(options.edited(&[("include_usage", Edit::Set(b"true"))])),
-            None => Cow::Borrowed(&br#"{"include_usage":true}"#[..]),
-        };
-        let metadata = match self.other_metadata.as_deref() {
-            None => Edit::Keep,
-            // OpenAI refuses even an empty `metadata` unless the call is to be stored.
-            Some(rest) if !rest.contains(&b'"') => Edit::Remove,
-            Some(rest) => Edit::Set(rest),
-        };
-        let mut digits = itoa::Buffer::new();
-        let added_cap = output_cap.filter(|_| self.max_output_tokens.is_none());
-        let added_cap = added_cap.map(|cap| digits.format(cap).as_bytes());
-        let is_capped = self.max_output_tokens.or(output_cap).is_some();
-        let usual_cap_name =
-            if api == Api::Openai { "max_completion_tokens" } else { "max_tokens" };
-        let cap = |name| match added_cap {
-            Some(cap) if name == usual_cap_name => (name, Edit::Set(cap)),
-            // Beside a cap, a field that says "no limit" might be the one obeyed.
-            _ if is_capped
-                && self.body.get(name).is_some()
-                && count(&self.body, name) == Ok(None) =>
-            {
-                (name, Edit::Remove)
-            }
-            _ => (name, Edit::Keep),
-        };
-        // The tier is Doorman's to choose, and `auto` can mean a premium one.
-        let has_tier = self.body.get("service_tier").is_some();
-        self.body.edited(&[
-            ("model", Edit::Set(model.as_bytes())),
-            ("stream_options", if self.stream { Edit::Set(&asking_usage) } else { Edit::Keep }),
-            ("metadata", metadata),
-            ("service_tier", if has_tier { Edit::Set(br#""default""#) } else { Edit::Keep }),
-            ("speed", Edit::Remove),
-            cap("max_tokens"),
-            cap("max_completion_tokens"),
-        ])
+    /// Whether the request needs `feature` of its model.
+    pub fn needs(&self, feature: Feature) -> bool {
+        tools::needs(&self.body, feature)
     }
 }
 
@@ -183,7 +152,7 @@ fn field<'a, T: Deserialize<'a>>(
 }
 
 /// Some servers take zero or less to mean no limit.
-fn count(object: &Object<'_>, name: &str) -> Result<Option<u64>, Refusal> {
+pub(super) fn count(object: &Object<'_>, name: &str) -> Result<Option<u64>, Refusal> {
     let number: Option<f64> = field(object, name, "a number")?;
     Ok(number.filter(|number| *number > 0.0).map(|number| number.ceil() as u64))
 }

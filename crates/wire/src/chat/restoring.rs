@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use doorman_core::{Originals, Restorer};
+use doorman_core::{Feature, Originals, Restorer};
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::{Value, json};
 
@@ -44,7 +44,11 @@ pub struct Restoring {
 impl Restoring {
     /// For the answer to `request`, whose placeholders stand for `originals`.
     pub fn new(request: &Request<'_>, originals: Arc<dyn Originals>) -> Self {
-        Self { originals, content_is_json: request.wants_json(), growing: HashMap::new() }
+        Self {
+            originals,
+            content_is_json: request.needs(Feature::StructuredOutput),
+            growing: HashMap::new(),
+        }
     }
 
     /// An unstreamed answer, restored. Nothing if it holds no placeholder.

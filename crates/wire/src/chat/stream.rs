@@ -77,6 +77,11 @@ impl Stream {
         self.progress.usage.filter(|_| self.progress.finished > 0)
     }
 
+    /// The class of capacity that it has said is serving it, since this was last asked.
+    pub fn take_service_tier(&mut self) -> Option<String> {
+        self.progress.service_tier.take()
+    }
+
     /// A guess at the output so far. An event holds at least one token, and what it has over the
     /// smallest one is taken to be text.
     pub fn estimated_output(&self) -> u64 {
@@ -94,6 +99,7 @@ struct Progress {
     finished: u64,
     done: bool,
     usage: Option<Usage>,
+    service_tier: Option<String>,
     content_events: usize,
     content_bytes: usize,
     smallest_event: usize,
@@ -134,8 +140,9 @@ impl Progress {
         data: &[u8],
         out: &mut BytesMut,
     ) -> Result<(), StreamFault> {
-        let chunk = Object::scan(data, &["choices", "usage", "error"], Spelling::Exact)
-            .map_err(|_| StreamFault::Garbled)?;
+        let chunk =
+            Object::scan(data, &["choices", "usage", "error", "service_tier"], Spelling::Exact)
+                .map_err(|_| StreamFault::Garbled)?;
         if let Some(error) = chunk.get("error") {
             let message =
                 error_message(data).unwrap_or_else(|| String::from_utf8_lossy(error).into());
@@ -152,6 +159,7 @@ impl Progress {
         if !choices.is_empty() {
             self.count(event, choices.iter().any(Choice::has_content));
         }
+        self.service_tier = reply::service_tier(&chunk).or(self.service_tier.take());
         let usage = chunk.get("usage");
         self.usage = usage.and_then(reply::usage).or(self.usage);
         let hides_usage = usage.is_some() && !self.show_usage;

@@ -25,10 +25,10 @@ pub enum JsonError {
     TooDeep,
     /// Servers disagree on which of the two counts.
     #[error("it gives `{0}` twice")]
-    Repeated(&'static str),
+    Repeated(String),
     /// Some servers would read it as the governed field, and some would not.
     #[error("it spells `{0}` in another letter case")]
-    Miscased(&'static str),
+    Miscased(String),
 }
 
 impl From<JiterError> for JsonError {
@@ -84,4 +84,11 @@ pub(crate) fn check(json: &[u8]) -> Result<(), JsonError> {
 pub(crate) fn place_in(whole: &[u8], part: &[u8]) -> std::ops::Range<usize> {
     let start = part.as_ptr().addr() - whole.as_ptr().addr();
     start..start + part.len()
+}
+
+/// Whether some object in valid JSON has the member `key`, spelled with no escape.
+pub(crate) fn has_key(json: &[u8], key: &str) -> bool {
+    let quoted = format!("\"{key}\"");
+    memchr::memmem::find_iter(json, &quoted)
+        .any(|at| json[at + quoted.len()..].trim_ascii_start().starts_with(b":"))
 }

@@ -7,12 +7,12 @@ use super::{JsonError, skip};
 /// A valid JSON object, and where its named members stand.
 pub(crate) struct Object<'a> {
     json: &'a [u8],
-    members: Vec<Member>,
+    members: Vec<Member<'a>>,
     closing_brace: usize,
 }
 
-struct Member {
-    name: &'static str,
+struct Member<'a> {
+    name: &'a str,
     /// From one separator (`{` or `,`) to the next, both left out.
     span: Range<usize>,
     value: Range<usize>,
@@ -40,7 +40,7 @@ impl<'a> Object<'a> {
     /// Checks all of `json` but its UTF-8, and finds the members called `names`.
     pub(crate) fn scan(
         json: &'a [u8],
-        names: &[&'static str],
+        names: &[&'a str],
         spelling: Spelling,
     ) -> Result<Self, JsonError> {
         let mut reader = Jiter::new(json);
@@ -49,7 +49,7 @@ impl<'a> Object<'a> {
             skip(&mut reader, first, 0)?;
             return Err(JsonError::NotAnObject);
         }
-        let mut members: Vec<Member> = Vec::new();
+        let mut members: Vec<Member<'a>> = Vec::new();
         let mut separator = reader.current_index();
         let mut next = reader.known_object()?;
         while let Some(key) = next {
@@ -62,7 +62,7 @@ impl<'a> Object<'a> {
             separator = span.end;
             if let Some(name) = name {
                 if members.iter().any(|member| member.name == name) {
-                    return Err(JsonError::Repeated(name));
+                    return Err(JsonError::Repeated(name.into()));
                 }
                 members.push(Member { name, span, value: start..end });
             }
@@ -120,17 +120,17 @@ impl<'a> Object<'a> {
     }
 }
 
-fn recognize(
+fn recognize<'a>(
     key: &str,
-    names: &[&'static str],
+    names: &[&'a str],
     spelling: Spelling,
-) -> Result<Option<&'static str>, JsonError> {
+) -> Result<Option<&'a str>, JsonError> {
     if let Some(name) = names.iter().find(|name| **name == key) {
         return Ok(Some(name));
     }
-    let folds_to = |name: &str| key.chars().map(fold).eq(name.chars());
+    let folds_to = |name: &str| key.chars().map(fold).eq(name.chars().map(fold));
     match names.iter().find(|name| spelling == Spelling::Unmistakable && folds_to(name)) {
-        Some(name) => Err(JsonError::Miscased(name)),
+        Some(name) => Err(JsonError::Miscased((*name).into())),
         None => Ok(None),
     }
 }

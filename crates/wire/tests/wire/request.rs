@@ -1,12 +1,18 @@
 use doorman_core::{Api, Code, ServiceTier, Usage};
-use doorman_wire::chat::{InputTokens, Reply, Request};
+use doorman_wire::chat::{Address, InputTokens, Reply, Request};
 use proptest::prelude::*;
 use serde_json::{Value, json};
+
+fn addressed(request: &Request<'_>, api: Api, model: &str, output_cap: Option<u64>) -> Vec<u8> {
+    request
+        .for_upstream(Address { api, model, output_cap, switches: &[] })
+        .expect("there is no switch")
+}
 
 #[cfg(test)]
 fn sent(body: &str) -> String {
     let request = Request::read(body.as_bytes()).unwrap();
-    String::from_utf8(request.for_upstream(Api::Openai, "real", None)).unwrap()
+    String::from_utf8(addressed(&request, Api::Openai, "real", None)).unwrap()
 }
 
 fn complaint(body: &[u8]) -> String {
@@ -38,7 +44,7 @@ fn a_stream_always_asks_for_usage() {
 #[test]
 fn a_deployments_cap_is_sent_only_when_the_caller_set_none() {
     let capped = |body: &str, api| {
-        let sent = Request::read(body.as_bytes()).unwrap().for_upstream(api, "m", Some(9));
+        let sent = addressed(&Request::read(body.as_bytes()).unwrap(), api, "m", Some(9));
         let sent: Value = serde_json::from_slice(&sent).unwrap();
         (sent["max_tokens"].as_u64(), sent["max_completion_tokens"].as_u64())
     };
@@ -59,7 +65,7 @@ fn no_limit_is_never_sent_beside_a_cap_that_was_counted_on() {
         let body = format!(r#"{{"model":"a","messages":[],{caps}}}"#);
         let request = Request::read(body.as_bytes()).expect("a valid request");
         let sent =
-            String::from_utf8_lossy(&request.for_upstream(Api::Openai, "a", Some(9))).into_owned();
+            String::from_utf8_lossy(&addressed(&request, Api::Openai, "a", Some(9))).into_owned();
         (request.max_output_tokens, sent[27..].to_owned())
     };
     assert_eq!(read(r#""max_tokens":0"#), (None, r#""max_completion_tokens":9}"#.into()));
@@ -89,7 +95,7 @@ fn an_escaped_key_is_the_key_that_it_spells() {
     let body = r#"{"m\u006fdel":"\u0061","messages":[],"service_tie\u0072":"priority"}"#;
     let request = Request::read(body.as_bytes()).unwrap();
     assert_eq!((&*request.model, request.switched_tier), ("a", Some(ServiceTier::InteractiveFast)));
-    assert_eq!(sent(body), r#"{"m\u006fdel":"real","messages":[],"service_tie\u0072":"default"}"#);
+    assert_eq!(sent(body), r#"{"m\u006fdel":"real","messages":[]}"#);
 }
 
 #[test]
@@ -135,8 +141,14 @@ fn cached_tokens_are_read_and_never_exceed_the_input() {
             json!({"prompt_tokens": 10, "completion_tokens": 2, "prompt_tokens_details": details});
         Reply::read(json!({"choices": [], "usage": usage}).to_string().as_bytes()).unwrap().usage
     };
-    assert_eq!(usage(4), Some(Usage { input: 10, cache_read: 4, cache_write: 3, output: 2 }));
-    assert_eq!(usage(99), Some(Usage { input: 10, cache_read: 10, cache_write: 0, output: 2 }));
+    assert_eq!(
+        usage(4),
+        Some(Usage { input: 10, cache_read: 4, cache_write: 3, output: 2, reasoning: 0 })
+    );
+    assert_eq!(
+        usage(99),
+        Some(Usage { input: 10, cache_read: 10, cache_write: 0, output: 2, reasoning: 0 })
+    );
 }
 
 fn object(members: &[(&str, String)], space: &str) -> String {

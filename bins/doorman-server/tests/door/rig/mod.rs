@@ -4,6 +4,7 @@ mod certificates;
 mod client;
 mod home;
 mod message;
+mod provider;
 mod upstream;
 
 use std::time::{Duration, Instant};
@@ -12,6 +13,7 @@ pub(crate) use certificates::Authority;
 pub(crate) use client::{Call, Response};
 pub(crate) use home::{Door, Home};
 pub(crate) use message::Message;
+pub(crate) use provider::{Capacity, Provider};
 pub(crate) use upstream::{Exchange, Upstream};
 
 /// Only a broken test waits this long.
@@ -81,8 +83,19 @@ external = true
 archive_name = "acme-vault"
 
 [modules.billing]
+
+[upstreams.office.breaker]
+failures = 1000000
+
+[upstreams.provider.breaker]
+failures = 1000000
 "#
     )
+}
+
+pub(crate) fn with_attempts(upstream: &Upstream, attempts: u32) -> String {
+    config(upstream)
+        .replace("external = true", &format!("external = true\nmax_attempts = {attempts}"))
 }
 
 /// Asserts that a JSON object has these fields, among others.

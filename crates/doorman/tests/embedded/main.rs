@@ -1,6 +1,8 @@
 //! A service that embeds Doorman and swaps its ports.
 #![cfg(test)]
 
+mod routing;
+
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -85,7 +87,7 @@ impl Link for Witness {
             false => r#"{"choices":[],"usage":{"prompt_tokens":2,"completion_tokens":1}}"#,
         };
         let body = Box::pin(Full::new(answer.into()).map_err(|never| match never {}));
-        Ok(Answer { status: 200, request_id: None, retry_after: None, body })
+        Ok(Answer { status: 200, request_id: None, retry_after: None, has_spilled: false, body })
     }
 
     async fn probe(&self, _: Probe) -> Result<u16, SendError> {

@@ -1,11 +1,18 @@
 //! The file as it is written. What may be at fault after parsing keeps its place in the text.
 
+mod capacity;
+mod tenants;
+
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
-use doorman_core::{Api, ComputeTier, Unscannable, Usd};
+use doorman_core::{Api, ComputeTier, Usd};
+use doorman_tier_router::Price;
 use jiff::SignedDuration;
 use serde::Deserialize;
 use toml::Spanned;
+
+pub(super) use capacity::{Class, Deployment, Model};
+pub(super) use tenants::{Module, Workflow};
 
 pub(super) type Text = Spanned<String>;
 type Named<T> = BTreeMap<Text, T>;
@@ -20,12 +27,28 @@ pub(super) struct File {
     _data_dir: Option<PathBuf>,
     pub(super) limits: Option<Spanned<Limits>>,
     pub(super) external: Option<Spanned<External>>,
+    pub(super) burst: Burst,
     pub(super) sanitizer: Sanitizer,
+    pub(super) prices: BTreeMap<String, Price>,
     pub(super) upstreams: Named<Upstream>,
     pub(super) deployments: Named<Deployment>,
     pub(super) models: Named<Model>,
     pub(super) workflows: Named<Workflow>,
     pub(super) modules: Named<Module>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Burst {
+    pub(super) monthly_budget_usd: Option<Usd>,
+    pub(super) daily_budget_usd: Option<Usd>,
+}
+
+#[derive(Default, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Breaker {
+    pub(super) failures: Option<NonZeroU32>,
+    pub(super) cool_down: Option<Wait>,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +74,7 @@ pub(super) struct Limits {
 pub(super) struct External {
     #[serde(default)]
     pub(super) enabled: bool,
+    pub(super) daily_budget_usd: Option<Usd>,
     pub(super) monthly_budget_usd: Option<Usd>,
 }
 
@@ -65,6 +89,10 @@ pub(super) struct Upstream {
     pub(super) scrub: Option<bool>,
     pub(super) trusted: Option<bool>,
     pub(super) timeout: Option<Wait>,
+    #[serde(default)]
+    pub(super) breaker: Breaker,
+    pub(super) requests_per_minute: Option<NonZeroU32>,
+    pub(super) tokens_per_minute: Option<NonZeroU32>,
     pub(super) lifecycle: Option<Spanned<Lifecycle>>,
 }
 
@@ -84,47 +112,6 @@ pub(super) enum Driver {
     Process,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Deployment {
-    pub(super) upstream: Text,
-    pub(super) model: Text,
-    pub(super) region: Option<String>,
-    pub(super) max_output_tokens: Option<NonZeroU32>,
-    pub(super) price: Option<Price>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Price {
-    pub(super) input: Usd,
-    pub(super) output: Usd,
-    pub(super) cache_read: Option<Usd>,
-    pub(super) cache_write: Option<Usd>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Model {
-    pub(super) interactive_standard: Vec<Text>,
-    pub(super) background_discount: Vec<Text>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Workflow {
-    pub(super) keep: Vec<Text>,
-    pub(super) allow_unscanned: Vec<Unscannable>,
-    pub(super) external: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Module {
-    pub(super) archive_name: Option<String>,
-    pub(super) external: Option<bool>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Sanitizer {
@@ -137,11 +124,15 @@ pub(super) struct Sanitizer {
 /// A duration such as `"30m"`.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Wait(Duration);
+pub(crate) struct Wait(Duration);
 
 impl Wait {
+    pub(super) fn get(self) -> Duration {
+        self.0
+    }
+
     pub(super) fn or(given: Option<Self>, default: Duration) -> Duration {
-        given.map_or(default, |Self(duration)| duration)
+        given.map_or(default, Self::get)
     }
 }
 
@@ -155,4 +146,8 @@ impl TryFrom<String> for Wait {
             .map(|duration: SignedDuration| Self(duration.unsigned_abs()))
             .ok_or("a duration is a positive number and a unit, such as \"800ms\", \"2s\", \"30m\" or \"24h\"")
     }
+}
+
+pub(super) fn count(given: Option<NonZeroU32>) -> Option<u64> {
+    given.map(|count| count.get().into())
 }

@@ -1,0 +1,66 @@
+//! A gateway of the moment, which can look but not send.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use doorman_core::ledger::{Durability, Entry, History, Ledger, LedgerDown, Origin};
+use doorman_core::{ClientKey, Refusal, SystemClock};
+use doorman_egress::HttpEgress;
+use doorman_gateway::{Considered, Gateway, Intent, Ports};
+use doorman_key_vault::{DataKey, OpenCredentials};
+
+use crate::node::{controls, endpoints};
+use crate::{Admin, Config, Error};
+
+impl Admin {
+    /// Shows each candidate of a request, why it would be dropped, and its quote, by the
+    /// configuration, the store and the spending in the ledger. A running server's breakers, rate
+    /// limits and holds are its own, and are not seen.
+    pub async fn explain(
+        &self,
+        key: &ClientKey,
+        intent: Intent,
+        request: &[u8],
+    ) -> Result<Result<(Origin, Vec<Considered>), Refusal>, Error> {
+        let (home, store) = (&self.home, &*self.store);
+        let config = Config::load(home)?;
+        let credentials = OpenCredentials::new(home.unlock_vault(store).await?);
+        credentials.replace(&store.credentials().await?);
+        let sanitizer =
+            config.airlock(home.data_key(store, DataKey::PLACEHOLDERS).await?.into_bytes());
+        let (limits, endpoints) = (config.limits, endpoints(&HttpEgress, &config)?);
+        let ports = Ports {
+            ledger: Arc::new(ReadOnly(doorman_audit_ledger::read_history(&home.ledger_dir()?)?)),
+            clock: Arc::new(SystemClock),
+            credentials: Arc::new(credentials),
+            claims: self.store.clone(),
+        };
+        let gateway = Gateway::new(ports, limits, config.into_setup(sanitizer, endpoints));
+        gateway.replace_controls(controls(store).await?);
+        Ok(gateway.explain(key, intent, request).await)
+    }
+}
+
+/// A ledger that cannot write, so that nothing could be sent even by mistake.
+struct ReadOnly(History);
+
+#[async_trait]
+impl Ledger for ReadOnly {
+    fn history(&self) -> History {
+        self.0.clone()
+    }
+
+    fn append(&self, _: Entry) {}
+
+    async fn commit(&self, _: Durability) -> Result<(), LedgerDown> {
+        Err(LedgerDown)
+    }
+
+    fn is_writable(&self) -> bool {
+        false
+    }
+
+    async fn close(&self) -> Result<(), LedgerDown> {
+        Ok(())
+    }
+}

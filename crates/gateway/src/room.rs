@@ -1,0 +1,113 @@
+//! Whether there is room for an attempt: in the upstream's health, the budgets and its rate limits.
+
+use std::time::{Duration, Instant};
+
+use doorman_core::ledger::Origin;
+use doorman_core::{Code, Rate, Refusal, Upstream};
+use doorman_moduleid_policy::{Ask, Funds, Paced};
+use doorman_tier_router::{Candidate, Passage};
+use tokio::time::{sleep, timeout};
+
+use crate::{Endpoint, errand::Errand, fault::blame};
+
+/// How long an attempt waits for other calls' holds to end, or for an upstream's rate limit.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// The way to `upstream`, unless its breaker is open.
+pub(crate) fn way_to<'a>(
+    errand: &Errand<'a>,
+    upstream: &Upstream,
+) -> Result<(&'a Endpoint, Passage<'a>), Refusal> {
+    let unavailable = |why| blame(&upstream.name, Code::TierCapacityUnavailable, why);
+    let endpoint =
+        errand.setup.endpoints.get(&upstream.name).ok_or_else(|| unavailable("has no link"))?;
+    let open = |wait| {
+        unavailable("keeps failing, and is being left alone for a while")
+            .because("breaker_open")
+            .retry_after(wait)
+    };
+    Ok((endpoint, endpoint.breaker.admit(Instant::now()).map_err(open)?))
+}
+
+/// Waits for a model server that is starting.
+pub(crate) async fn ready(
+    errand: &Errand<'_>,
+    endpoint: &Endpoint,
+    upstream: &Upstream,
+) -> Result<(), Refusal> {
+    let Some(machine) = &endpoint.machine else { return Ok(()) };
+    let patience = errand.permit.workflow.first_token_timeout.unwrap_or(Duration::MAX);
+    let ready = Box::pin(timeout(patience, machine.ready()))
+        .await
+        .map_err(|_| "is still starting".to_owned());
+    let ready = ready.and_then(|ready| ready.map_err(|why| why.0));
+    ready.map_err(|why| {
+        blame(&upstream.name, Code::TierCapacityUnavailable, why).because("not_ready")
+    })
+}
+
+pub(crate) async fn funds(
+    errand: &Errand<'_>,
+    origin: &Origin,
+    ask: Ask,
+) -> Result<Funds, Refusal> {
+    let mut first_wait = None;
+    loop {
+        let shortfall =
+            match errand.desk.quotas.fund(&errand.permit, origin, ask, errand.desk.clock.now()) {
+                Ok(funds) => return Ok(funds),
+                Err(shortfall) => *shortfall,
+            };
+        let left =
+            patience(errand).saturating_sub(first_wait.get_or_insert_with(Instant::now).elapsed());
+        match shortfall.released {
+            Some(released) if !left.is_zero() => _ = Box::pin(timeout(left, released)).await,
+            _ => return Err(shortfall.refusal),
+        }
+    }
+}
+
+/// Shapes traffic before the provider's own 429. Gives those who count the attempt's tokens.
+pub(crate) async fn pace(
+    errand: &Errand<'_>,
+    endpoint: &Endpoint,
+    candidate: &Candidate,
+) -> Result<Vec<Paced>, Refusal> {
+    let (paces, tokens, target) =
+        (&errand.desk.quotas.paces, errand.request.input_tokens.likely, &candidate.target);
+    let tokens_per_minute =
+        candidate.deployment.provisioned.as_ref().and_then(|bought| bought.tokens_per_minute);
+    let bought = Rate { requests_per_minute: None, tokens_per_minute };
+    let provisioned = || Paced::Provisioned(target.deployment.clone());
+    paces.admit(provisioned, bought, tokens).map_err(|wait| {
+        let message = format!("The provisioned capacity of `{}` is full.", target.deployment);
+        Refusal::new(Code::TierCapacityUnavailable, message)
+            .because("provisioned_capacity_full")
+            .retry_after(wait)
+    })?;
+
+    let (upstream, mut left) =
+        (|| Paced::Upstream(target.selected_provider.clone()), patience(errand));
+    while let Err(wait) = paces.admit(upstream, endpoint.rate, tokens) {
+        let too_fast =
+            || blame(&target.selected_provider, Code::RateLimited, "is at its rate limit");
+        left = left
+            .checked_sub(wait.max(Duration::from_millis(1)))
+            .ok_or_else(|| too_fast().because("upstream_rate_limit").retry_after(wait))?;
+        Box::pin(sleep(wait)).await;
+    }
+
+    let permit = &errand.permit;
+    let counts = |rate: Rate| rate.tokens_per_minute.is_some();
+    let counting = [
+        counts(bought).then(provisioned),
+        counts(endpoint.rate).then(upstream),
+        counts(permit.key.rights.limits.rate).then(|| Paced::Key(permit.key.id.clone())),
+        counts(permit.module.rate).then(|| Paced::Module(permit.module_id.clone())),
+    ];
+    Ok(counting.into_iter().flatten().collect())
+}
+
+fn patience(errand: &Errand<'_>) -> Duration {
+    errand.permit.workflow.first_token_timeout.map_or(PATIENCE, |most| most.min(PATIENCE))
+}

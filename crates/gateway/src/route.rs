@@ -1,0 +1,100 @@
+//! Tries a call's candidates: each once, and only then those worth trying again.
+
+use std::{pin::pin, time::Duration};
+
+use doorman_core::{Code, ComputeTier, Refusal, ServiceTier};
+use doorman_moduleid_policy::{WhenUnavailable, Workflow};
+use tokio::time::Instant;
+
+use crate::errand::{Errand, Step};
+use crate::{attempt, call::Answered, fault::Fault, tab::Tab, watch::Watch};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+
+/// An upstream that asks for a longer wait has its hint passed on to the caller instead.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
+pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, Fault> {
+    let (desk, permit, workflow) = (errand.desk, &errand.permit, errand.permit.workflow);
+    let mut fresh = errand.steps(permit.mode());
+    // With the time at which each may be tried again, if it may.
+    let mut tried: Vec<(Step<'_>, Option<Instant>)> = Vec::new();
+    while tab.has_attempts_left(workflow) {
+        let is_new = |step: &Step<'_>| {
+            !tried.iter().any(|(one, _)| one.candidate.is_same_capacity(step.candidate))
+        };
+        let step = match fresh.find(is_new) {
+            Some(step) => step,
+            None => {
+                let waiting = tried.iter_mut().filter(|(_, due)| due.is_some());
+                let Some((step, due)) = waiting.min_by_key(|(_, due)| *due) else { break };
+                let due = due.take().unwrap_or_else(Instant::now);
+                Box::pin(Watch::new(&permit.module_id, false).sleep_until(desk, due)).await?;
+                *step
+            }
+        };
+        let watch = Watch::new(
+            &permit.module_id,
+            step.candidate.target.compute_tier == ComputeTier::External,
+        );
+        let attempts = tab.attempts;
+        let outcome = { watch.over(desk, pin!(attempt::make(errand, step, tab))).await };
+        let was_tried = tab.attempts > attempts;
+        let ends_the_call = |fault: &Fault| {
+            fault.is_doormans() || (was_tried && fault.refusal.code == Code::InvalidRequest)
+        };
+        let fault = match outcome {
+            Err(fault) if !ends_the_call(&fault) => fault,
+            outcome => return outcome,
+        };
+        if was_tried {
+            let wait = wait_before_retry(workflow, step, &fault, tab.attempts);
+            tried.push((step, wait.map(|wait| Instant::now() + wait)));
+            // Being told to wait is what a queue is for.
+            tab.failures += u32::from(
+                !(workflow.when_unavailable == WhenUnavailable::Queue && fault.is_busy()),
+            );
+        }
+        tab.pass_over(step.candidate, fault, was_tried);
+    }
+    let verdict = tab.passed.verdict(permit.tier);
+    // The attempts have been made here, and the caller's SDK must not multiply them.
+    let is_spent = !tried.is_empty() && verdict.retry_after.is_none_or(|wait| wait <= LONGEST_WAIT);
+    Err(Fault { has_been_retried: is_spent, ..verdict.into() })
+}
+
+fn wait_before_retry(
+    workflow: &Workflow,
+    step: Step<'_>,
+    fault: &Fault,
+    attempts: u32,
+) -> Option<Duration> {
+    let retries = match workflow.when_unavailable {
+        WhenUnavailable::Queue => false,
+        _ if workflow.max_attempts.is_some() => true,
+        WhenUnavailable::RetryLater => false,
+        // Waiting defeats a fast call.
+        _ => step.candidate.asked().tier != ServiceTier::InteractiveFast,
+    };
+    let Refusal { code, is_final, retry_after, .. } = fault.refusal;
+    let backoff = || {
+        FIRST_BACKOFF
+            .saturating_mul(1 << (attempts - 1).min(5))
+            .mul_f64(0.75 + fastrand::f64() / 4.0)
+    };
+    // One that was silent for its whole timeout would keep the caller as long again.
+    let is_worth_it = retries && !is_final && (code != Code::UpstreamTimeout || !fault.is_billable);
+    is_worth_it.then(|| retry_after.unwrap_or_else(backoff)).filter(|wait| *wait <= LONGEST_WAIT)
+}
+
+/// The answer to a call whose tier lacks budget, share or capacity.
+pub(crate) fn as_the_workflow_wants(workflow: &Workflow, mut fault: Fault) -> Fault {
+    if workflow.when_unavailable == WhenUnavailable::RetryLater && fault.may_pass() {
+        let usual =
+            Duration::from_secs(if fault.refusal.code == Code::BudgetExhausted { 300 } else { 5 });
+        let wait = fault.refusal.retry_after.unwrap_or(usual);
+        return Refusal { code: Code::RetryLater, ..fault.refusal }.retry_after(wait).into();
+    }
+    fault.refusal.own_code = workflow.error_code.clone();
+    fault
+}

@@ -1,0 +1,96 @@
+//! Rate limits, by requests and by tokens.
+
+use std::{num::NonZeroU32, time::Duration};
+
+use dashmap::DashMap;
+use doorman_core::{KeyId, ModuleId, Name, Rate};
+use governor::clock::{Clock, MonotonicClock};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+
+/// Whatever can have a rate limit.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Paced {
+    /// A client key.
+    Key(KeyId),
+    /// A client key's requests for fast capacity.
+    PremiumOfKey(KeyId),
+    /// A tenant.
+    Module(ModuleId),
+    /// Everything sent to one upstream.
+    Upstream(Name),
+    /// A provisioned deployment.
+    Provisioned(Name),
+}
+
+/// Everyone's limiters. Each allows a minute's worth at once, and refills evenly.
+#[derive(Default)]
+pub struct Paces(DashMap<Paced, Pace>);
+
+struct Pace {
+    rate: Rate,
+    requests: Option<DefaultDirectRateLimiter>,
+    tokens: Option<DefaultDirectRateLimiter>,
+    /// Tokens that were used and not yet taken from the limiter. The next call pays for them.
+    owed: u64,
+}
+
+impl Paces {
+    /// Admits one request of about so many input tokens, or says how long to wait.
+    pub fn admit(
+        &self,
+        who: impl FnOnce() -> Paced,
+        rate: Rate,
+        tokens: u64,
+    ) -> Result<(), Duration> {
+        if rate == Rate::default() {
+            return Ok(());
+        }
+        let mut pace = self.0.entry(who()).or_insert_with(|| Pace::new(rate));
+        if pace.rate != rate {
+            *pace = Pace::new(rate);
+        }
+        pace.admit(tokens)
+    }
+
+    /// Counts tokens beyond those that a request was admitted with, such as its output.
+    pub fn owe(&self, who: &Paced, tokens: u64) {
+        if let Some(mut pace) = self.0.get_mut(who) {
+            pace.owed = pace.owed.saturating_add(tokens);
+        }
+    }
+}
+
+impl Pace {
+    fn new(rate: Rate) -> Self {
+        let limiter = |per_minute| RateLimiter::direct(Quota::per_minute(per_minute));
+        Self {
+            rate,
+            requests: rate.requests_per_minute.map(limiter),
+            tokens: rate.tokens_per_minute.map(limiter),
+            owed: 0,
+        }
+    }
+
+    fn admit(&mut self, tokens: u64) -> Result<(), Duration> {
+        if let Some(requests) = &self.requests {
+            requests.check().map_err(|early| early.wait_time_from(MonotonicClock.now()))?;
+        }
+        let Some((limiter, per_minute)) = self.tokens.as_ref().zip(self.rate.tokens_per_minute)
+        else {
+            return Ok(());
+        };
+        let take = |wanted: u64| {
+            let taken = u32::try_from(wanted).unwrap_or(u32::MAX).min(per_minute.get());
+            match NonZeroU32::new(taken).and_then(|taken| limiter.check_n(taken).ok()) {
+                Some(Err(early)) => Err(early.wait_time_from(MonotonicClock.now())),
+                _ => Ok(wanted - u64::from(taken)),
+            }
+        };
+        while self.owed > 0 {
+            self.owed = take(self.owed)?;
+        }
+        // A request larger than the whole limit goes when the limiter is full, and is paid off after.
+        self.owed = take(tokens)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,276 @@
+use std::sync::Arc;
+
+use doorman_core::ledger::Target;
+use doorman_core::{
+    Code, ComputeTier, Feature, ModuleId, Name, Pattern, Refusal, ServiceTier, Usage, Usd,
+};
+
+use crate::{Class, Deployment, Price, PriceList, WhenFull};
+
+/// The output reserved for when nothing caps it: the most that providers' models write at once.
+const UNCAPPED_OUTPUT_TOKENS: u64 = 128_000;
+
+/// One class of one deployment, as one tier of an alias uses it.
+#[derive(Debug)]
+pub struct Candidate {
+    /// The deployment.
+    pub deployment: Arc<Deployment>,
+    /// What the ledger says of an attempt there.
+    pub target: Arc<Target>,
+    /// Each field that chooses among the deployment's classes, and its JSON for this one.
+    pub switches: Vec<(String, Option<String>)>,
+    class: usize,
+    /// One for each class, and then one for a provider's own spillover.
+    offers: Vec<Offer>,
+    is_priced: bool,
+}
+
+/// What being served by one class means.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Offer {
+    /// The class.
+    pub class: Name,
+    /// The service tier that it amounts to.
+    pub tier: ServiceTier,
+    /// Its name on the provider's invoice.
+    pub billing_line: Option<Name>,
+    /// Its rates.
+    pub price: Price,
+}
+
+/// What an answer says of how it was served.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Report {
+    /// Its `service_tier`.
+    pub service_tier: Option<String>,
+    /// Whether the provider moved it from provisioned to standard capacity.
+    pub has_spilled: bool,
+}
+
+/// How an attempt was served.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Served<'a> {
+    /// By which class.
+    pub offer: &'a Offer,
+    /// False if the answer did not say, so that the class asked for is assumed.
+    pub is_confirmed: bool,
+}
+
+/// What decides whether a deployment can take a call.
+pub struct Shape<'a> {
+    /// Whose call it is.
+    pub module: &'a ModuleId,
+    /// Where that module's data may go, if not everywhere.
+    pub regions: Option<&'a [Name]>,
+    /// About how long the prompt is.
+    pub input_tokens: u64,
+    /// Whether the request needs a feature.
+    pub needs: &'a dyn Fn(Feature) -> bool,
+}
+
+impl Candidate {
+    /// The class at `class` in the deployment's list, serving `tier`. `alias` stands in for a
+    /// deployment that names no model.
+    pub fn new(
+        deployment: &Arc<Deployment>,
+        class: usize,
+        tier: ServiceTier,
+        alias: &str,
+        prices: &PriceList,
+    ) -> Self {
+        let model = deployment.model.clone().unwrap_or_else(|| alias.into());
+        let standard = standard_price(deployment, alias, prices);
+        let mut offers = offers(deployment, standard.unwrap_or_default());
+        if let Some(provisioned) = &deployment.provisioned {
+            let other = provisioned.spill_to.as_ref().unwrap_or(deployment);
+            let spilled = standard_price(other, alias, prices).unwrap_or_default();
+            let spilled = self::offers(other, spilled).swap_remove(0);
+            offers.push(Offer {
+                class: "standard".into(),
+                tier: ServiceTier::InteractiveStandard,
+                ..spilled
+            });
+        }
+        offers[class].tier = tier;
+        let mut fields: Vec<_> =
+            deployment.classes.iter().flat_map(|class| class.request.keys()).collect();
+        fields.sort();
+        fields.dedup();
+        let value = |field| deployment.classes[class].request.get(field).cloned();
+        Self {
+            target: Arc::new(Target {
+                deployment: deployment.name.clone(),
+                model,
+                compute_tier: deployment.upstream.compute,
+                selected_provider: deployment.upstream.name.clone(),
+                region: deployment.region.clone(),
+            }),
+            switches: fields.into_iter().map(|field| (field.clone(), value(field))).collect(),
+            deployment: deployment.clone(),
+            class,
+            offers,
+            is_priced: standard.is_some(),
+        }
+    }
+
+    /// This candidate for a call that names `alias`. Only a deployment that passes names on differs.
+    pub fn for_alias(self: &Arc<Self>, alias: &str, prices: &PriceList) -> Arc<Self> {
+        match self.deployment.model {
+            Some(_) => self.clone(),
+            None => {
+                Arc::new(Self::new(&self.deployment, self.class, self.asked().tier, alias, prices))
+            }
+        }
+    }
+
+    /// The class that is asked for.
+    pub fn class(&self) -> &Class {
+        &self.deployment.classes[self.class]
+    }
+
+    /// Whether that is the one that the deployment serves to anyone.
+    pub fn is_standard(&self) -> bool {
+        self.class == 0 && self.deployment.provisioned.is_none()
+    }
+
+    /// Whether the class costs more than the deployment's first.
+    pub fn is_dearer(&self) -> bool {
+        let class = self.class();
+        is_dearer(&self.asked().price, &self.offers[0].price)
+            || class.price_factor > self.deployment.classes[0].price_factor
+    }
+
+    /// What being served as asked means.
+    pub fn asked(&self) -> &Offer {
+        &self.offers[self.class]
+    }
+
+    /// Whether no way of serving it costs anything.
+    pub fn is_free(&self) -> bool {
+        self.offers.iter().all(|offer| offer.price == Price::default())
+    }
+
+    /// Why it cannot take a call of this shape.
+    pub fn admits(&self, shape: &Shape<'_>) -> Result<(), Refusal> {
+        let Deployment { name, region, features, max_input_tokens, upstream, .. } =
+            &*self.deployment;
+        let refuse = |code, reason, why: &str| {
+            Err(Refusal::new(code, format!("The deployment `{name}` {why}."))
+                .because(reason)
+                .finally())
+        };
+        let lists =
+            |modules: &Vec<Pattern>| modules.iter().any(|one| one.matches(shape.module.as_str()));
+        let is_at_home = region.is_none() && upstream.compute == ComputeTier::Local;
+        let has_region = |allowed: &[Name]| {
+            is_at_home || region.as_ref().is_some_and(|region| allowed.contains(region))
+        };
+        let lacks = |offered: &Vec<Feature>| {
+            Feature::ALL.into_iter().any(|one| !offered.contains(&one) && (shape.needs)(one))
+        };
+        if !self.deployment.modules.iter().chain(&self.class().modules).all(lists) {
+            refuse(Code::ModuleNotAllowed, "module_not_allowed", "is not for this module")
+        } else if !shape.regions.is_none_or(has_region) {
+            refuse(
+                Code::ModuleNotAllowed,
+                "region_not_allowed",
+                "is not in one of this module's regions",
+            )
+        } else if !self.is_priced {
+            refuse(
+                Code::ModelNotFound,
+                "no_price",
+                "has no price for this model; the operator can add one to `[prices]`",
+            )
+        } else if self.class().is_batch {
+            refuse(
+                Code::TierCapacityUnavailable,
+                "batch_only",
+                "offers this tier only as a batch, which a waiting caller cannot use",
+            )
+        } else if max_input_tokens.is_some_and(|most| shape.input_tokens > most) {
+            refuse(Code::InvalidRequest, "prompt_too_long", "takes no prompt this long")
+        } else if features.as_ref().is_some_and(lacks) {
+            refuse(
+                Code::InvalidRequest,
+                "missing_feature",
+                "lacks a feature that this request needs",
+            )
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The most tokens that a request with these bounds can use.
+    pub fn worst_case(input: u64, output_cap: Option<u64>, choices: u64) -> Usage {
+        Usage::new(input, output_cap.unwrap_or(UNCAPPED_OUTPUT_TOKENS).saturating_mul(choices))
+    }
+
+    /// The offer that the provider is known to serve in place of the one asked for.
+    pub fn stand_in(&self) -> Option<&Offer> {
+        let index = if self.deployment.provisioned.is_some() { self.offers.len() - 1 } else { 0 };
+        (self.class().when_full == WhenFull::ServesStandard).then(|| &self.offers[index])
+    }
+
+    /// The most that `worst_case` can cost here.
+    pub fn quote(&self, worst_case: Usage) -> Usd {
+        let stand_in = self.stand_in().map(|offer| offer.price.ceiling(worst_case));
+        self.asked().price.ceiling(worst_case).max(stand_in.unwrap_or_default())
+    }
+
+    /// Reads what was served from what the answer reported.
+    pub fn served(&self, report: &Report) -> Served<'_> {
+        if self.deployment.provisioned.is_some() {
+            // Its answers say `default` whoever served them.
+            let offer =
+                if report.has_spilled { &self.offers[self.offers.len() - 1] } else { self.asked() };
+            return Served { offer, is_confirmed: true };
+        }
+        let classes = &self.deployment.classes;
+        let is_reported = |class: &usize| {
+            report
+                .service_tier
+                .as_ref()
+                .is_some_and(|said| classes[*class].reported_as.contains(said))
+        };
+        match [self.class].into_iter().chain(0..classes.len()).find(is_reported) {
+            Some(class) => Served { offer: &self.offers[class], is_confirmed: true },
+            None => {
+                let has_no_choice =
+                    classes.len() == 1 && self.target.compute_tier != ComputeTier::External;
+                Served { offer: self.asked(), is_confirmed: has_no_choice }
+            }
+        }
+    }
+}
+
+/// Nothing if the deployment must have a price and has none.
+fn standard_price(deployment: &Deployment, alias: &str, prices: &PriceList) -> Option<Price> {
+    let is_billed_by_token =
+        deployment.upstream.compute == ComputeTier::External && deployment.provisioned.is_none();
+    let model = deployment.model.as_ref().map_or(alias, Name::as_str);
+    deployment
+        .price
+        .or_else(|| if is_billed_by_token { prices.get(model) } else { Some(Price::default()) })
+}
+
+fn offers(deployment: &Deployment, standard: Price) -> Vec<Offer> {
+    let price = |class: &Class| {
+        class.price.unwrap_or(standard).times(class.price_factor).times(deployment.price_factor)
+    };
+    let first = price(&deployment.classes[0]);
+    let offer = |class: &Class| {
+        let price = price(class);
+        let tier = match () {
+            () if is_dearer(&price, &first) => ServiceTier::InteractiveFast,
+            () if is_dearer(&first, &price) => ServiceTier::BackgroundDiscount,
+            () => ServiceTier::InteractiveStandard,
+        };
+        Offer { class: class.name.clone(), tier, billing_line: class.billing_line.clone(), price }
+    };
+    deployment.classes.iter().map(offer).collect()
+}
+
+fn is_dearer(price: &Price, than: &Price) -> bool {
+    price.input > than.input || price.output > than.output
+}
