@@ -6,6 +6,7 @@
 
 mod address;
 mod email;
+mod escapes;
 mod finding;
 mod kind;
 mod label;
@@ -54,6 +55,7 @@ impl Detector {
             found.extend(label.read_whole(text, 0..text.len()));
         }
         scan::scan(text, found);
+        escapes::rescan(text, found);
         self.rules.add_matches(text, found);
         if !found.is_empty() {
             found.sort_unstable_by_key(|finding| finding.start);

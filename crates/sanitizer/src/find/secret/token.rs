@@ -33,17 +33,13 @@ const fn opening(first: u8, second: u8, third: u8) -> usize {
         >> (32 - BUCKETS.ilog2())) as usize
 }
 
-/// The token that starts at `at`.
+/// The token that starts at `start`.
 #[inline]
-pub(crate) fn token(text: &str, at: usize) -> Option<Finding> {
+pub(crate) fn token(text: &str, start: usize) -> Option<Finding> {
     let bytes = text.as_bytes();
-    // The run may start inside an escape: `\n`, `%20`.
-    let start = match bytes[..at].last() {
-        Some(b'\\') => at + 1,
-        Some(b'%') if bytes[at].is_ascii_digit() => at + 2,
-        Some(b':') if bytes[at..].starts_with(b"AA") => return telegram_token(bytes, at),
-        _ => at,
-    };
+    if bytes[start..].starts_with(b"AA") {
+        return telegram_token(bytes, start);
+    }
     let &[first, second, third] = bytes[start..].first_chunk()?;
     let (from, to) = OPENINGS[opening(first, second, third)];
     let mut formats = FORMATS[from.into()..to.into()].iter();

@@ -1,4 +1,5 @@
 mod awkward;
+mod escapes;
 mod labels;
 mod numbers;
 mod people;

@@ -1,0 +1,107 @@
+//! Text that holds escapes: `\nAna Ruiz`, `Jos\u00e9`, `ana%40example.com`.
+//!
+//! A backslash may as well be part of a path or a password, so a line with escapes is read twice:
+//! as it stands, and decoded.
+
+use std::ops::Range;
+
+use super::Finding;
+use super::scan::scan;
+use super::spelling::{run, run_back};
+
+/// The backslashes of an escape double with each nesting. This allows for four.
+const MAX_BACKSLASHES: usize = 16;
+
+/// Moves the findings of the plain text off the escapes, and adds those of the decoded lines.
+pub(super) fn rescan(text: &str, found: &mut Vec<Finding>) {
+    let bytes = text.as_bytes();
+    let (plain, mut done, mut line) = (found.len(), 0, Decoded::default());
+    while let Some(first) = escapes(bytes, done..bytes.len()).next() {
+        let at = first.0.start;
+        let start = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1);
+        done = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |len| at + len);
+        line.decode(text, start..done);
+        let known = found.len();
+        scan(&line.text, found);
+        for finding in &mut found[known..] {
+            (finding.start, finding.end) = (line.source(finding.start), line.source(finding.end));
+        }
+    }
+    if done > 0 {
+        found[..plain].iter_mut().for_each(|finding| uncut(bytes, finding));
+        found.retain(|finding| finding.start < finding.end);
+    }
+}
+
+/// Leaves out an escape that the finding starts inside, and takes in one that it ends inside.
+fn uncut(bytes: &[u8], finding: &mut Finding) {
+    let past_escape = |at: usize| {
+        let lead = at - run_back(&bytes[..at], 5, |byte| byte.is_ascii_alphanumeric());
+        let end = lead.checked_sub(1).and_then(|mark| Some(mark + escape(&bytes[mark..])?.0));
+        end.map_or(at, |end| end.max(at))
+    };
+    (finding.start, finding.end) = (past_escape(finding.start), past_escape(finding.end));
+}
+
+/// A line without its escapes.
+#[derive(Default)]
+struct Decoded {
+    text: String,
+    /// The start of each stretch that was copied: here, and in the source.
+    stretches: Vec<(usize, usize)>,
+}
+
+impl Decoded {
+    fn decode(&mut self, source: &str, line: Range<usize>) {
+        let mut copied = line.start;
+        self.text.clear();
+        self.stretches.clear();
+        self.stretches.push((0, copied));
+        for (span, meaning) in escapes(source.as_bytes(), line.clone()) {
+            self.text.push_str(&source[copied..span.start]);
+            self.text.push(meaning);
+            copied = span.end;
+            self.stretches.push((self.text.len(), copied));
+        }
+        self.text.push_str(&source[copied..line.end]);
+    }
+
+    fn source(&self, at: usize) -> usize {
+        let stretch = self.stretches.partition_point(|&(start, _)| start <= at) - 1;
+        let (start, source) = self.stretches[stretch];
+        source + at - start
+    }
+}
+
+/// The escapes in `span`, each with what it stands for.
+fn escapes(bytes: &[u8], span: Range<usize>) -> impl Iterator<Item = (Range<usize>, char)> {
+    let mut done = span.start;
+    memchr::memchr2_iter(b'\\', b'%', &bytes[span.clone()]).filter_map(move |offset| {
+        let at = Some(span.start + offset).filter(|&at| at >= done)?;
+        let (len, meaning) = escape(&bytes[at..span.end])?;
+        done = at + len;
+        Some((at..done, meaning))
+    })
+}
+
+/// The length and the meaning of the escape that starts `bytes`.
+fn escape(bytes: &[u8]) -> Option<(usize, char)> {
+    let backslashes = run(bytes, MAX_BACKSLASHES, |byte| byte == b'\\');
+    let (len, meaning) = match (backslashes, &bytes[backslashes..]) {
+        (0, &[b'%', b'C' | b'c', lead @ b'3'..=b'5', b'%', high, low, ..]) => {
+            (6, char::from_u32(hex(&[lead])? << 6 | hex(&[high, low])? & 0x3f)?)
+        }
+        (0, &[b'%', high @ b'0'..=b'7', low, ..]) => (3, char::from_u32(hex(&[high, low])?)?),
+        (1.., [b'n', ..]) => (1, '\n'),
+        (1.., [b'r', ..]) => (1, '\r'),
+        (1.., [b't', ..]) => (1, '\t'),
+        (1.., &[mark @ (b'"' | b'\'' | b'/'), ..]) => (1, mark.into()),
+        (1.., [b'u', digits @ ..]) => (5, char::from_u32(hex(digits.get(..4)?)?)?),
+        _ => return None,
+    };
+    Some((backslashes + len, meaning))
+}
+
+fn hex(digits: &[u8]) -> Option<u32> {
+    digits.iter().try_fold(0, |value, &digit| Some(value << 4 | char::from(digit).to_digit(16)?))
+}
