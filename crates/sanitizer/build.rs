@@ -61,7 +61,10 @@ fn read_lists() -> Result<Vec<List>, Box<dyn Error>> {
     let mut lists = Vec::new();
     for name in LISTS {
         let path = format!("data/{name}.txt");
-        let entries = words(&fs::read_to_string(&path)?);
+        let mut entries = words(&fs::read_to_string(&path)?);
+        if let Some(part) = name.strip_prefix("common_") {
+            entries.extend(words(&fs::read_to_string(format!("data/world_{part}.txt"))?));
+        }
         let wakes = name == "common_given";
         lists.push(List { name: name.into(), doc: format!("In `{path}`."), wakes, entries });
     }

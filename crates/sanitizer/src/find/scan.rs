@@ -1,6 +1,6 @@
 //! Hands each trigger to the readers that could start there.
 
-use super::label::{self, Label, table};
+use super::label::{self, Label, sql, table};
 use super::lexicon::Class;
 use super::person::Names;
 use super::triggers::{self, Visitor};
@@ -28,8 +28,10 @@ struct Scan<'a> {
 #[derive(Default)]
 struct Done {
     armour: usize,
+    commands: usize,
     labels: usize,
     numbers: usize,
+    statements: usize,
     streets: usize,
     house_numbers: usize,
     tables: usize,
@@ -58,8 +60,14 @@ impl Visitor for Scan<'_> {
         if word.is(Class::ARMOUR) && at >= self.done.armour {
             add(secret::private_key(&word), &mut self.done.armour, self.found);
         }
-        if word.is(Class::COMMAND) {
-            self.found.extend(secret::curl_credentials(self.text, word.end));
+        if word.is(Class::COMMAND) && at >= self.done.commands {
+            add(secret::of_command(&word), &mut self.done.commands, self.found);
+        }
+        if word.is(Class::INSERT) && at >= self.done.statements {
+            self.done.statements = sql::read(self.text, word.end, self.found);
+        }
+        if word.is(Class::NAME_CUE) {
+            self.found.extend(self.names.read_after_cue(&word));
         }
         if address::may_start_with(&word) && at >= self.done.streets {
             add(address::from_street_type(&word), &mut self.done.streets, self.found);

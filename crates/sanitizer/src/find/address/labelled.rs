@@ -12,6 +12,9 @@ const MAX_LINE: usize = 160;
 /// The address at `at`, after a label.
 pub(crate) fn labelled(text: &str, at: usize, link: Link) -> Option<Finding> {
     let first = Word::at(text, at)?;
+    if text[at..].starts_with("c/") {
+        return super::from_street_type(&first);
+    }
     let line =
         run(&text.as_bytes()[at..], MAX_LINE, |byte| !is_one_of(byte, b"\n\r\t;|\"<>={}[]_@`\\"));
     let (mut last, mut previous) = (first, first);
@@ -28,8 +31,9 @@ pub(crate) fn labelled(text: &str, at: usize, link: Link) -> Option<Finding> {
     for (gap, word) in first.following().take_while(|(_, word)| word.end <= at + line) {
         let is_next_label = word.right().starts_with(':')
             || (word.is(ANY_LABEL) && !word.is(ANY_TYPE | Class::TITLE) && gap != " ");
-        let is_prose =
-            is_spoken && word.shape == Shape::Lower && !word.is(Class::PARTICLE | ANY_TYPE);
+        let is_prose = is_spoken
+            && word.shape == Shape::Lower
+            && (!word.is(Class::PARTICLE | ANY_TYPE) || word.as_str() == "y");
         let ends_sentence = tail::ends_a_sentence(&previous, gap) && word.shape != Shape::Number;
         if is_next_label
             || is_prose

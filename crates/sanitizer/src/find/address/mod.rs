@@ -114,17 +114,23 @@ fn with_tail(first: &Word, last: &Word) -> Finding {
 
 /// Where the line starts, with what may stand before `first`: `4/12 High Street`.
 fn start_with_numbers(first: &Word) -> usize {
+    let is_unit = |word: &Word| {
+        word.is(Class::UNIT)
+            && (word.has_capital() || matches!(word.as_str(), "flat" | "apt" | "unit"))
+    };
     let mut first = *first;
     for _ in 0..3 {
         match first.previous() {
             Some((gap @ (" " | "-" | "/" | ", "), before))
                 if before.shape == Shape::Number
                     && before.end - before.start <= 6
-                    && (gap != ", " || first.is(Class::STREET_BEFORE)) =>
+                    && (gap != ", "
+                        || first.is(Class::STREET_BEFORE)
+                        || before.previous().is_some_and(|(_, word)| is_unit(&word))) =>
             {
                 first = before
             }
-            Some((" " | ". ", before)) if before.is(Class::UNIT) && before.has_capital() => {
+            Some((" " | ". ", before)) if is_unit(&before) || before.as_str() == "Gran" => {
                 first = before
             }
             _ => break,

@@ -44,7 +44,9 @@ pub(super) fn first_word<'t>((gap, word): (&str, Word<'t>), number: &Word<'t>) -
             || next.next().is_some_and(|(gap, town)| gap.len() <= 3 && town.has_capital());
         gap.len() <= 3
             && ((is_zip(&next) && town_follows())
-                || (next.is(Class::UNIT) && next.has_capital() && !word.is(Class::ENGLISH)))
+                || (next.is(Class::UNIT)
+                    && (next.has_capital() || !next.is(Class::ENGLISH))
+                    && !word.is(Class::ENGLISH)))
     };
     let is_numbered_twice = || {
         let first = first_of_name(&word);

@@ -14,7 +14,7 @@ pub(super) fn postcode<'t>(number: &Word<'t>) -> Option<Word<'t>> {
     let len = |word: &Word| word.end - word.start;
     let may_go_on = matches!(number.right().as_bytes(), [b' ' | b'-', b'0'..=b'9', ..]);
     let last = match (len(number), may_go_on.then(|| number.next()).flatten()) {
-        (2 | 4 | 5, Some(("-", more))) if more.shape == Shape::Number && len(&more) >= 3 => more,
+        (2..=5, Some(("-", more))) if more.shape == Shape::Number && len(&more) >= 3 => more,
         (3, Some((" ", more))) if more.shape == Shape::Number && len(&more) == 2 => more,
         (4..=7, _) => *number,
         _ => return None,
@@ -34,6 +34,21 @@ pub(super) fn postcode<'t>(number: &Word<'t>) -> Option<Word<'t>> {
 
 /// The first word of the street line that stands a few words before `postcode`.
 pub(super) fn first_word<'t>(postcode: &Word<'t>) -> Option<Word<'t>> {
+    numbered_line(postcode).or_else(|| named_line(postcode))
+}
+
+/// `Rose Cottage, Mill Lane, Telford`: no number, but a type of street after a name.
+fn named_line<'t>(postcode: &Word<'t>) -> Option<Word<'t>> {
+    let words = successors(postcode.previous(), |(_, word)| word.previous()).take(MAX_WORDS);
+    let mut names =
+        words.take_while(|(gap, word)| word.has_capital() && may_be_in_address(word, gap));
+    names.find(|(gap, word)| {
+        gap.contains([',', '\n']) && word.is(Class::STREET_AFTER | Class::STREET_AFTER_WEAK)
+    })?;
+    names.take_while(|(gap, _)| !gap.contains('\n')).last().map(|(_, word)| word)
+}
+
+fn numbered_line<'t>(postcode: &Word<'t>) -> Option<Word<'t>> {
     let mut words = successors(postcode.previous(), |(_, word)| word.previous()).take(MAX_WORDS);
     let (mut after, mut is_parted) = (*postcode, false);
     let (gap, house) = loop {

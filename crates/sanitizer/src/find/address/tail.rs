@@ -62,6 +62,15 @@ pub(super) fn end(last: &Word) -> usize {
             }
             Shape::Number => true,
             Shape::Mixed if len <= 8 && !word.as_str().contains(char::is_lowercase) => true,
+            // A British postcode in lower case.
+            Shape::Mixed
+                if len <= 4
+                    && word
+                        .next()
+                        .is_some_and(|(gap, next)| gap == " " && next.shape == Shape::Number) =>
+            {
+                true
+            }
             Shape::Mixed => break,
             _ if word.is(Class::DOOR)
                 || (len == 1 && (gap == "/" || word.right().starts_with('/'))) =>

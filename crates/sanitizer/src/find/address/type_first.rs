@@ -8,10 +8,12 @@ use crate::find::word::{Shape, Word};
 /// `Calle de Alcalá, 42`, `12 rue Victor Hugo`: the last word of the line.
 pub(super) fn last_word<'t>(kind: &Word<'t>) -> Option<Word<'t>> {
     // `via` and `plaza` are English too, and `largo` and `camino` are everyday Spanish.
-    let is_plain = matches!(kind.as_str(), "calle" | "avenida" | "avda" | "rue" | "ul" | "chemin")
-        || kind.has_capital();
+    let is_plain =
+        matches!(kind.as_str(), "c" | "calle" | "avenida" | "avda" | "rue" | "ul" | "chemin")
+            || kind.has_capital();
     let is_unmistakable =
-        is_plain && !kind.is(Class::ENGLISH | Class::ANY_NAME) && kind.end - kind.start > 2;
+        is_plain && !kind.is(Class::ENGLISH | Class::ANY_NAME) && kind.end - kind.start > 2
+            || kind.as_str() == "c";
     let follows_number =
         matches!(kind.left().as_bytes(), [.., b'0'..=b'9', b' '] | [.., b'0'..=b'9', b',', b' ']);
     if kind.left().ends_with(|c: char| c.is_alphanumeric() || matches!(c, '_' | '/'))
@@ -57,7 +59,7 @@ pub(super) fn last_word<'t>(kind: &Word<'t>) -> Option<Word<'t>> {
         }
         match word.shape {
             Shape::Lower if word.is(Class::PARTICLE) => {}
-            Shape::Lower if !is_plain || lower_words == 2 || word.is(Class::FUNCTION) => break,
+            Shape::Lower if !is_plain || lower_words == 3 || word.is(Class::FUNCTION) => break,
             Shape::Lower => lower_words += 1,
             Shape::Number if !is_unmistakable => break,
             _ if lower_words == 0 || name.is_none() => name = Some(word),

@@ -50,6 +50,10 @@ pub(super) fn follow(label: &Word, class: Class) -> Option<Lead> {
             // `PASSWORD_PROD` holds a password and `PASSWORD_FILE` does not, so the value decides.
             return Some(if has_suffix { Lead { link: Link::Spoken, ..lead } } else { lead });
         }
+        // `WITH PASSWORD 'x'`, `#define API_KEY "x"`
+        if word.shape == Shape::Upper && matches!(bytes[at..], [b' ', b'"' | b'\'', ..]) {
+            return Some(assigned(text, at, names_a_number));
+        }
         let start = at + run(&bytes[at..], 4, |byte| is_one_of(byte, b" _-#"));
         let is_identifier = start == word.end || bytes.get(at) == Some(&b'_');
         let is_everyday = step == 0

@@ -1,7 +1,9 @@
 //! Values that are known by what stands before them: `dob: 3/4/85`, `my password is hunter2`.
 
+mod answer;
 mod link;
 mod sign;
+pub(super) mod sql;
 pub(super) mod table;
 
 use std::ops::Range;
@@ -30,6 +32,9 @@ const OF_SECRETS: Class =
 const OF_PEOPLE: Class =
     Class::union(&[Class::TITLE, Class::PERSON_LABEL, Class::ROLE_LABEL, Class::NAME_LABEL]);
 const OF_PLACES: Class = Class::union(&[Class::ADDRESS_LABEL, Class::ADDRESS_CUE]);
+/// What a person is asked for.
+const ASKED: Class =
+    Class::union(&[OF_NUMBERS, Class::PASSWORD_LABEL, Class::PERSON_LABEL, Class::ADDRESS_LABEL]);
 pub(super) const ANY_LABEL: Class = Class::union(&[OF_NUMBERS, OF_SECRETS, OF_PEOPLE, OF_PLACES]);
 pub(super) const ENDS_A_LABEL: Class = Class::union(&[ANY_LABEL, Class::PHRASE_END]);
 
@@ -66,6 +71,12 @@ impl Label {
 
     /// The value after the label that ends with `word`.
     pub(super) fn read_after(self, word: &Word) -> Option<Finding> {
+        let argument = || secret::argument(word, self.0);
+        let answer = || self.only(ASKED)?.read(word.text, answer::start(word)?, Link::Spoken);
+        self.read_linked(word).or_else(argument).or_else(answer)
+    }
+
+    fn read_linked(self, word: &Word) -> Option<Finding> {
         let lead = link::follow(word, self.0)?;
         let mut label = if lead.names_a_number { self.only(OF_NUMBERS)? } else { self };
         // `Name:` heads a line of a form, where `name:` is as often a key in a program.

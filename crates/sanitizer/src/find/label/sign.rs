@@ -21,7 +21,10 @@ pub(super) fn after_sign(text: &str, mut at: usize) -> Option<usize> {
         [b':', b' ', b'&' | b's' | b'S', ..] => Some(at + 1 + annotation_len(&text[at + 1..])),
         _ if text[..at].ends_with('\t') => Some(at),
         [b':' | b'=' | b'?', ..] => Some(at + 1),
-        [b'|', b' ', ..] if text[..at].ends_with(' ') => Some(at + 1),
+        [b'.', b'.', b'.', b'.', ..] => {
+            Some(at + run(&bytes[at..], MAX_PADDING, |byte| byte == b'.'))
+        }
+        [b'|' | b'-', b' ', ..] if text[..at].ends_with(' ') => Some(at + 1),
         _ => None,
     }
 }

@@ -33,6 +33,18 @@ pub(super) fn national(text: &str, groups: &Groups) -> Option<Finding> {
         (_, [3, 3, 4, ..]) if groups.separator() != Some(b' ') => groups.end_of(3),
         _ if follows_a_number => None,
         (2.., [3, 3, 4]) => groups.end_of(3),
+        (1.., [2, 4, 4]) if groups.separator() == Some(b' ') && left.ends_with(' ') => {
+            groups.end_of(3)
+        }
+        (0, [10 | 11]) if is_bare_mobile(left, &text[groups.start..]) => groups.end_of(1),
+        // The initial of `telephone` or `mobile`, in a signature.
+        _ if matches!(
+            left.as_bytes(),
+            [.., b' ' | b'\n', b'T' | b'M' | b'P' | b'F', b':' | b'.', b' ']
+        ) =>
+        {
+            groups.end_within(9, 12)
+        }
         (0, [2, 2, 2, 2, 2]) if !text[groups.start..].starts_with("00") => groups.end_of(5),
         (0, [3..=5, 2..=8, ..] | [2, 4, 4])
             if groups.separator() != Some(b'.')
@@ -48,6 +60,11 @@ pub(super) fn national(text: &str, groups: &Groups) -> Option<Finding> {
         _ => None,
     }?;
     Some(with_trimmings(text, groups.start, end))
+}
+
+/// Other numbers seldom start with a single zero. Mobiles go on with 4 to 9.
+fn is_bare_mobile(left: &str, number: &str) -> bool {
+    left.ends_with([' ', '\n']) && number.as_bytes()[1] >= b'4'
 }
 
 /// `750.000.000`, `750 000 000 €`

@@ -27,7 +27,7 @@ pub(super) struct Candidate<'t> {
 /// A test that is cheap enough for every capitalised word.
 pub(super) fn may_start_with(word: &Word) -> bool {
     match word.shape {
-        Shape::Initial => word.right().starts_with(['.', '\'', '’']),
+        Shape::Initial => word.right().starts_with(['.', '\'', '’', 'ª']),
         Shape::Capitalised if word.is(Class::PERSON_BEFORE) => false,
         Shape::Capitalised => word.is(Class::ANY_NAME) || !word.is(Class::ORDINARY),
         Shape::Upper => word.is(Class::ANY_NAME),
@@ -109,16 +109,25 @@ impl<'t> Candidate<'t> {
             && !first.is(Class::COMMON_GIVEN | Class::PLACE);
         let ends_there =
             || word.next().is_none_or(|(gap, next)| gap != " " || next.shape != word.shape);
-        (word.is(Class::COMMON_GIVEN) || (word.is(Class::GIVEN) && first.left().ends_with('"')))
+        let is_set_apart =
+            is_expected || first.shape == Shape::Upper || first.left().ends_with('"');
+        let has_mailbox = word.right().starts_with(" <") && !first.is(Class::ANY_GIVEN);
+        (word.is(Class::COMMON_GIVEN) || (word.is(Class::GIVEN) && is_set_apart) || has_mailbox)
             && word.shape == first.shape
             && !word.is(Class::ORDINARY)
-            && (is_expected || (is_surname && self.words == 1 && ends_there()))
+            && (is_expected
+                || (has_mailbox && self.words == 1)
+                || (is_surname && self.words == 1 && ends_there()))
     }
 
     fn continues_with(&self, first: &Word, word: &Word, gap: &str, is_expected: bool) -> bool {
         // `Kim Min-jun`
-        if gap == "-" && self.words > 1 && word.shape == Shape::Lower && !word.is(Class::ENGLISH) {
-            return true;
+        if gap == "-" && word.shape == Shape::Lower && first.shape == Shape::Capitalised {
+            let is_syllable = word.end - word.start <= 3 && !word.is(Class::FUNCTION);
+            return (self.words > 1 && !word.is(Class::ENGLISH))
+                || ((is_syllable || !word.is_ordinary())
+                    && first.is(Class::ANY_NAME)
+                    && !first.is(Class::ENGLISH));
         }
         let fits_case = match (first.shape, word.shape) {
             (Shape::Lower, Shape::Lower) => {
@@ -144,6 +153,7 @@ impl<'t> Candidate<'t> {
         is_common
             || !word.is_ordinary()
             || gap == "-"
+            || (gap == ". " && self.words == 1 && self.points >= 4)
             || (word.is(Class::ANY_NAME) && (!follows_particle || is_expected))
             || (is_first_surname && self.points >= 6 && !word.is(Class::ENGLISH))
             || (is_expected && word.is(Class::SPANISH) && !word.right().starts_with(':'))
@@ -165,8 +175,10 @@ impl<'t> Candidate<'t> {
             (1, Shape::Lower) => 1 + 2 * i32::from(whole.len() <= 3),
             (1, _) => i32::from(whole.len() <= 2) * 2 + i32::from(first.is(Class::PLACE)),
 
-            // `Mueller-Hinton` is named after two people.
-            _ if !whole.contains(' ') && !first.is(Class::COMMON_GIVEN) => 5,
+            // `Mueller-Hinton` is named after two people, and `Mei-Ling` is one.
+            _ if !whole.contains(' ') && !first.is(Class::COMMON_GIVEN) => {
+                if first.is(Class::GIVEN) && whole.len() <= 9 { 2 } else { 5 }
+            }
             (_, Shape::Lower) => 1,
             _ => 0,
         }

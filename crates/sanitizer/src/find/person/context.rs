@@ -80,6 +80,21 @@ fn points_before(word: &Word, gap: &str, first: &Word, candidate: &Candidate) ->
     }
     match word.shape {
         _ if gap != " " && gap != ", " => 0,
+        // In Spanish `a` is no article, and comes before people.
+        _ if word.as_str() == "a"
+            && word
+                .previous()
+                .is_some_and(|(_, verb)| !verb.is(Class::ENGLISH) && verb.is_ordinary()) =>
+        {
+            0
+        }
+        // `loop in Kofi`
+        _ if word.as_str() == "in"
+            && first.is(Class::ANY_GIVEN)
+            && !first.is(Class::PLACE | Class::ORDINARY) =>
+        {
+            -1
+        }
         _ if gap == " " && word.is(Class::ARTICLE) => -2 - i32::from(is_alone),
         _ if is_alone && first.is(Class::PLACE) && word.is(Class::PLACE_BEFORE | Class::PLACE) => {
             -2
@@ -115,6 +130,11 @@ fn is_spanish_word_in_english(name: &Word, next: &Word) -> bool {
         && !name.is(Class::ENGLISH)
 }
 
+/// The word after the comma in `Chip Wood, our driver` or `Sunny Bright, MD`.
+fn describes_a_person(word: &Word) -> bool {
+    word.is(Class::APPOSITION) || (word.is(Class::ROLE_LABEL) && word.shape == Shape::Lower)
+}
+
 fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
     let last = &candidate.last;
     let is_name = |word: &Word| {
@@ -128,8 +148,9 @@ fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
     );
     match (gap, word.as_str()) {
         (" <" | " (", _) if word.right().starts_with(['@', '.']) => 2,
+        (", " | " (", _) if candidate.words > 1 && describes_a_person(word) => 3,
         _ if last.shape != Shape::Capitalised => 0,
-        ("'" | "’", "s") => 1,
+        ("'" | "’", "s") => listed,
         (" " | ", ", _) if word.is(Class::PERSON_AFTER) => 3,
         (" ", _) if is_spanish_word_in_english(last, word) => 3,
         (
@@ -146,6 +167,8 @@ fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
         (" ", _) if candidate.words == 1 && word.shape == Shape::Number => -1,
         // Somebody is spoken to, or speaks.
         (", ", "can" | "could" | "please" | "thanks") if candidate.words == 1 => 3,
+        // A speaker in a transcript.
+        (": ", _) if last.left().ends_with('\n') || last.left().ends_with("] ") => listed,
         (", " | ": ", _) if word.is(Class::FUNCTION) => 1,
         _ => 0,
     }

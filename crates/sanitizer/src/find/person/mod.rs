@@ -5,6 +5,7 @@
 
 mod candidate;
 mod context;
+mod cue;
 mod points;
 
 use std::ops::Range;
@@ -80,6 +81,14 @@ impl Names {
             self.remember(first.text, span.clone());
         }
         Some(Kind::Person.at(span))
+    }
+
+    /// The name after a word such as `hi` or `ask`.
+    pub(super) fn read_after_cue(&mut self, cue: &Word) -> Option<Finding> {
+        let (first, last) =
+            cue::name_after(cue).filter(|(_, last)| !context::continues_as_code(last))?;
+        self.remember(cue.text, first.start..last.end);
+        Some(Kind::Person.at(first.start..last.end))
     }
 
     pub(super) fn remember(&mut self, text: &str, name: Range<usize>) {

@@ -20,7 +20,7 @@ pub(super) fn as_first(word: &Word) -> i32 {
         }
         true if word.is(Class::COMMON_GIVEN) => 3,
         true if word.is(Class::COMMON_SURNAME) => 2,
-        true if word.is(Class::ANY_GIVEN) => 1,
+        true if word.is(Class::ANY_GIVEN) => 1 + i32::from(!word.is(Class::ENGLISH)),
         true if word.is(Class::SURNAME) => 0,
         true => -3,
         false if word.is(Class::COMMON_GIVEN) => 6,

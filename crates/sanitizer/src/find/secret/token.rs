@@ -1,6 +1,7 @@
 //! Tokens that are known by their format.
 
-use super::vendors::{Alphabet, FORMATS, Format};
+use super::format::{Alphabet, Format};
+use super::vendors::FORMATS;
 use crate::find::spelling::{run, run_back};
 use crate::find::{Finding, Kind};
 
@@ -42,10 +43,10 @@ pub(crate) fn token(text: &str, start: usize) -> Option<Finding> {
     }
     let &[first, second, third] = bytes[start..].first_chunk()?;
     let (from, to) = OPENINGS[opening(first, second, third)];
-    let mut formats = FORMATS[from.into()..to.into()].iter();
-    formats
-        .find_map(|format| format.len_in(&bytes[start..]))
-        .map(|len| Kind::Secret.at(start..start + len))
+    // One prefix may start another, whose alphabet is wider.
+    let formats = FORMATS[from.into()..to.into()].iter();
+    let len = formats.filter_map(|format| format.len_in(&bytes[start..])).max()?;
+    Some(Kind::Secret.at(start..start + len))
 }
 
 impl Format {
@@ -84,4 +85,26 @@ fn telegram_token(bytes: &[u8], start: usize) -> Option<Finding> {
     let bot = run_back(left, 12, |byte| byte.is_ascii_digit());
     let len = run(&bytes[start..], 64, |byte| Alphabet::UrlSafe.holds(byte));
     (bot >= 8 && len >= 32).then(|| Kind::Secret.at(left.len() - bot..start + len))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::find::{Detector, Rules};
+
+    #[test]
+    fn a_token_of_every_format_is_found_whole() {
+        let (detector, mut found) = (Detector::new(&Rules::default()).unwrap(), Vec::new());
+        for format in FORMATS {
+            let alphabet = Vec::from_iter((0..128).filter(|&byte| format.alphabet.holds(byte)));
+            // The shortest, and one long enough to hold all of the alphabet.
+            for len in [format.min_len, format.min_len + 128] {
+                let body = alphabet.iter().rev().cycle().step_by(7).take(len - 1);
+                let body = String::from_iter(body.copied().map(char::from));
+                let text = format!("got {}{body}7.", format.prefix);
+                detector.find(&text, &mut found);
+                assert_eq!(found, [Kind::Secret.at("got ".len()..text.len() - 1)], "{text}");
+            }
+        }
+    }
 }

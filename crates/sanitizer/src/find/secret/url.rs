@@ -11,7 +11,8 @@ pub(crate) fn url_credentials(text: &str, at: usize) -> Option<Finding> {
     let bytes = text.as_bytes();
     let in_user_info = |byte: u8| byte > b' ' && !matches!(byte, b'/' | b'"' | b'@');
     let start = at - run_back(&bytes[..at], MAX_USER_INFO, in_user_info);
-    if !bytes[..start].ends_with(b"://") {
+    // Go's MySQL driver names no scheme.
+    if !bytes[..start].ends_with(b"://") && !bytes[at..].starts_with(b"@tcp(") {
         return None;
     }
     // A password may hold an `@` that nobody escaped. The last one starts the host.
@@ -24,21 +25,4 @@ pub(crate) fn url_credentials(text: &str, at: usize) -> Option<Finding> {
         None => return None,
     };
     (!secret.is_empty() && !is_template(&text[secret.clone()])).then(|| Kind::Secret.at(secret))
-}
-
-/// The password in `curl -u user:password`, where the command's name ends at `at`.
-pub(crate) fn curl_credentials(text: &str, at: usize) -> Option<Finding> {
-    let command = &text[at..text.floor_char_boundary(at + MAX_USER_INFO)];
-    let (flag, name) = command.match_indices(" -").find_map(|(flag, _)| {
-        [" -u ", " --user "]
-            .iter()
-            .find(|name| command[flag..].starts_with(**name))
-            .map(|name| (flag, name))
-    })?;
-    let user = at + flag + name.len();
-    let argument =
-        &text[user..user + run(&text.as_bytes()[user..], usize::MAX, |byte| byte > b' ')];
-    let (name, password) = argument.trim_end_matches(['"', '\'']).split_once(':')?;
-    let start = user + name.len() + 1;
-    (!is_template(password)).then(|| Kind::Secret.at(start..start + password.len()))
 }

@@ -39,11 +39,7 @@ pub(crate) fn labelled(text: &str, at: usize, class: Class, link: Link) -> Optio
             value.len() >= 8 && right.is_empty() && !describes_a_field(value) || is_random(value)
         }
         _ if is_code(value, right) => false,
-        Link::Spoken if is_password => {
-            value.len() >= 6
-                && value.contains(char::is_alphabetic)
-                && (has_digit || value.contains(['!', '@', '#', '$']))
-        }
+        Link::Spoken if is_password => looks_chosen(value),
         Link::Spoken => is_random(value),
         Link::Assigned => {
             let ends_line = right.is_empty() || right.starts_with(['\n', '\r']);
@@ -55,6 +51,13 @@ pub(crate) fn labelled(text: &str, at: usize, class: Class, link: Link) -> Optio
         }
     };
     is_secret.then(|| start..end_within(usize::MAX))
+}
+
+/// Whether it meets the usual rules for a password, which words do not.
+pub(super) fn looks_chosen(value: &str) -> bool {
+    value.len() >= 6
+        && value.contains(char::is_alphabetic)
+        && value.contains(|c| matches!(c, '0'..='9' | '!' | '@' | '#' | '$'))
 }
 
 fn value_end(text: &str, start: usize, limit: usize, is_password: bool) -> usize {

@@ -2,41 +2,8 @@
 //!
 //! No checksum is tested: a token with a typing error gives away nearly as much as a good one.
 
-use Alphabet::{Alphanumeric, Base64, Capitals, Dotted, Hex, UrlSafe};
-
-/// A prefix, then at least `min_len` characters of an alphabet.
-pub(super) struct Format {
-    pub(super) prefix: &'static str,
-    pub(super) alphabet: Alphabet,
-    pub(super) min_len: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Alphabet {
-    Hex,
-    Capitals,
-    Alphanumeric,
-    UrlSafe,
-    Dotted,
-    Base64,
-}
-
-impl Alphabet {
-    pub(super) fn holds(self, byte: u8) -> bool {
-        match self {
-            Hex => matches!(byte, b'0'..=b'9' | b'a'..=b'f'),
-            Capitals => byte.is_ascii_uppercase() || byte.is_ascii_digit(),
-            Alphanumeric => byte.is_ascii_alphanumeric(),
-            UrlSafe => byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'),
-            Dotted => UrlSafe.holds(byte) || byte == b'.',
-            Base64 => UrlSafe.holds(byte) || matches!(byte, b'+' | b'/' | b'='),
-        }
-    }
-}
-
-const fn token(prefix: &'static str, alphabet: Alphabet, min_len: usize) -> Format {
-    Format { prefix, alphabet, min_len }
-}
+use super::format::Alphabet::{Alphanumeric, Base64, Capitals, Dotted, Hex, UrlSafe};
+use super::format::{Format, token};
 
 pub(super) const FORMATS: &[Format] = &[
     token("ops_eyJ", Base64, 40),                      // 1Password
@@ -49,6 +16,7 @@ pub(super) const FORMATS: &[Format] = &[
     token("ABIA", Capitals, 16),                       // Amazon Web Services
     token("ACCA", Capitals, 16),                       // Amazon Web Services
     token("ABSK", Base64, 60),                         // Amazon Web Services
+    token("bedrock-api-key-", Base64, 60),             // Amazon Web Services
     token("amzn.mws.", UrlSafe, 36),                   // Amazon Web Services
     token("sk-", UrlSafe, 20),                         // OpenAI, Anthropic, DeepSeek, OpenRouter
     token("apify_api_", Alphanumeric, 30),             // Apify
@@ -61,6 +29,9 @@ pub(super) const FORMATS: &[Format] = &[
     token("csk-", Alphanumeric, 40),                   // Cerebras
     token("CCIPAT_", UrlSafe, 40),                     // CircleCI
     token("CLOJARS_", Alphanumeric, 60),               // Clojars
+    token("cfk_", Alphanumeric, 40),                   // Cloudflare
+    token("cfut_", Alphanumeric, 40),                  // Cloudflare
+    token("cfat_", Alphanumeric, 40),                  // Cloudflare
     token("CFPAT-", UrlSafe, 40),                      // Contentful
     token("cio", Alphanumeric, 32),                    // crates.io
     token("dapi", Hex, 32),                            // Databricks
@@ -75,6 +46,9 @@ pub(super) const FORMATS: &[Format] = &[
     token("dp.st.", Dotted, 40),                       // Doppler
     token("dp.sa.", Alphanumeric, 40),                 // Doppler
     token("dp.ct.", Alphanumeric, 40),                 // Doppler
+    token("dp.said.", Alphanumeric, 40),               // Doppler
+    token("dp.scim.", Alphanumeric, 40),               // Doppler
+    token("dp.audit.", Alphanumeric, 40),              // Doppler
     token("sl.", Dotted, 100),                         // Dropbox
     token("duffel_live_", UrlSafe, 40),                // Duffel
     token("duffel_test_", UrlSafe, 40),                // Duffel
@@ -91,7 +65,7 @@ pub(super) const FORMATS: &[Format] = &[
     token("ghp_", Alphanumeric, 30),                   // GitHub
     token("gho_", Alphanumeric, 30),                   // GitHub
     token("ghu_", Alphanumeric, 30),                   // GitHub
-    token("ghs_", Alphanumeric, 30),                   // GitHub
+    token("ghs_", Dotted, 30),                         // GitHub
     token("ghr_", Alphanumeric, 30),                   // GitHub
     token("github_pat_", UrlSafe, 36),                 // GitHub
     token("glpat-", Dotted, 20),                       // GitLab
@@ -100,7 +74,12 @@ pub(super) const FORMATS: &[Format] = &[
     token("glptt-", UrlSafe, 20),                      // GitLab
     token("glcbt-", UrlSafe, 20),                      // GitLab
     token("gloas-", UrlSafe, 20),                      // GitLab
+    token("glagent-", UrlSafe, 20),                    // GitLab
+    token("glft-", UrlSafe, 20),                       // GitLab
+    token("glimt-", UrlSafe, 20),                      // GitLab
+    token("glsoat-", UrlSafe, 20),                     // GitLab
     token("AIza", UrlSafe, 30),                        // Google
+    token("AQ.", Dotted, 40),                          // Google
     token("GOCSPX-", UrlSafe, 24),                     // Google
     token("ya29.", Dotted, 30),                        // Google
     token("1//0", UrlSafe, 40),                        // Google
@@ -167,6 +146,8 @@ pub(super) const FORMATS: &[Format] = &[
     token("xoxs-", UrlSafe, 20),                       // Slack
     token("xoxc-", UrlSafe, 20),                       // Slack
     token("xoxe-", UrlSafe, 20),                       // Slack
+    token("xoxe.", Dotted, 20),                        // Slack
+    token("xwfp-", UrlSafe, 20),                       // Slack
     token("xapp-", UrlSafe, 20),                       // Slack
     token("hooks.slack.com/services/", Base64, 30),    // Slack
     token("sqp_", Hex, 40),                            // SonarQube
@@ -181,13 +162,15 @@ pub(super) const FORMATS: &[Format] = &[
     token("rk_live_", Alphanumeric, 16),               // Stripe
     token("rk_test_", Alphanumeric, 16),               // Stripe
     token("whsec_", Base64, 24),                       // Stripe
-    token("sbp_", Hex, 40),                            // Supabase
+    token("sbp_", UrlSafe, 40),                        // Supabase
     token("sb_secret_", UrlSafe, 24),                  // Supabase
     token("tskey-", UrlSafe, 24),                      // Tailscale
     token("tvly-", UrlSafe, 28),                       // Tavily
     token("SK", Hex, 32),                              // Twilio
     token("AC", Hex, 32),                              // Twilio
     token("tfp_", UrlSafe, 40),                        // Typeform
+    token("vcp_", Alphanumeric, 40),                   // Vercel
+    token("vck_", Alphanumeric, 40),                   // Vercel
     token("xai-", Alphanumeric, 60),                   // xAI
     token("AQVN", UrlSafe, 35),                        // Yandex
 ];

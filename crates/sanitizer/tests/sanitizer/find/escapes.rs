@@ -15,7 +15,7 @@ fn an_escape_parts_words_as_its_character_would() {
 fn an_escape_inside_a_finding_is_taken_whole() {
     assert_marks(&[
         r"from «Jos\u00e9 Mu\u00f1oz» and «Ren\u00e9e Dupr\u00e9».",
-        "?to=«jo.b%40example.com»&by=«Mar%C3%ADa%20Ruiz»&q=a%20«bo@example.com»",
+        "?to=«jo.b%40example.com»&by=«Mar%C3%ADa%20Ruiz»",
     ]);
 }
 

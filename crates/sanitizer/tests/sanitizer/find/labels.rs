@@ -70,3 +70,47 @@ fn a_heading_labels_its_column() {
 fn an_xml_tag_labels_its_text() {
     assert_marks(&["<Surname>«Black»</Surname><Colour>Green</Colour>"]);
 }
+
+#[test]
+fn a_dash_or_a_row_of_dots_leads_to_a_value() {
+    assert_marks(&["**Phone** - «5551230987»", "Date of Birth ...... «12 Jan 1970»"]);
+}
+
+#[test]
+fn an_insert_labels_its_values() {
+    assert_marks(&[
+        "INSERT INTO t (id, surname, `phone`) VALUES (f(1, 2), '«Green»', «5551234567»),\n  (2, '«Day»', NULL);",
+        "insert into t (note, password) values ('it''s (a), b', '«letmein»'), (?, $2), (a, hash)",
+    ]);
+}
+
+#[test]
+fn a_question_labels_its_answer() {
+    assert_marks(&[
+        "Agent: What is your date of birth?\n[10:03] Caller: sure, it's «14/07/1988»",
+        "And your phone number, please?\n«5551234567»",
+        "What is the order total?\n5551234567",
+        "What is the account balance?\n15000",
+    ]);
+}
+
+#[test]
+fn tool_schemas_and_chat_settings_hold_nothing() {
+    let keys =
+        "name title description default enum id user key prompt_cache_key model type content";
+    let values = "get_customer|lookupPatient|mcp__files__read|Read|Grep|Glob|Bash|WebFetch|celsius|auto|\
+        First Name|Customer Id|Date Of Birth|Phone Number|Billing Address|Api Key|Max Results|en-US|\
+        The user's full name|The customer's phone number, with its country code|user-1234|gpt-4o-mini|\
+        The city and state, e.g. San Francisco, CA|Password for the database|America/New_York|Enter|\
+        You are a helpful assistant.|2024-01-01|PENDING";
+    let mut wrong = Vec::new();
+    for (key, value) in keys.split(' ').flat_map(|key| values.split('|').map(move |v| (key, v))) {
+        let mut found = Vec::new();
+        detector().find_labelled(key, value, &mut found);
+        wrong.extend(found.first().map(|_| (key, value)));
+    }
+    assert_eq!(wrong, []);
+    for key in ["id", "user", "prompt_cache_key"] {
+        assert_eq!(kind_under(key, "550e8400-e29b-41d4-a716-446655440000"), None, "{key}");
+    }
+}

@@ -108,3 +108,11 @@ fn times_hashes_and_amounts_are_left() {
         "750.000.000 euros in 2021 2022 2023 2024",
     ]);
 }
+
+#[test]
+fn telephone_numbers_of_signatures_and_chats_are_found() {
+    super::assert_marks(&[
+        "Sales | T: «4155550132»",
+        "try «07700900461» or «55 1234 5678», about order 4155550132",
+    ]);
+}

@@ -36,6 +36,27 @@ fn context_makes_a_name_of_an_unlisted_or_everyday_word() {
 }
 
 #[test]
+fn a_greeting_finds_an_uncommon_name_in_lower_case() {
+    assert_finds(
+        Person,
+        &[
+            "hi, this is «mehmet yildirim» from sales",
+            "hello world, its config is stale",
+            "hello Mr",
+        ],
+    );
+}
+
+#[test]
+fn names_are_found_whole_in_other_orders_and_spellings() {
+    assert_finds(
+        Person,
+        &["Reported by «Hyun-woo Seo».", "By «Rutherford B. Quill»", "«Chip Wood», our driver"],
+    );
+    assert_marks(&["From: «Haverkamp, Joost» <«jh@example.com»>"]);
+}
+
+#[test]
 fn a_surname_is_known_again_later_in_the_text() {
     assert_finds(
         Person,

@@ -26,6 +26,10 @@ fn vendors_tokens_are_found_wherever_they_stand() {
         ("hf_", MIXED, 34),
         ("dop_v1_", HEX, 64),
         ("123456789:AA", MIXED, 33),
+        ("ghs_12345_eyJhbGci.eyJpc3Mi.", MIXED, 86),
+        ("AQ.Ab", MIXED, 48),
+        ("cfut_", MIXED, 48),
+        ("xoxe.xoxp-1-", MIXED, 160),
     ];
     for (prefix, alphabet, len) in formats {
         let token = format!("«{prefix}{}»", noise(alphabet, len));
@@ -56,6 +60,33 @@ fn a_private_key_is_found_even_escaped_or_cut_short() {
             &format!("«{begin}\n{line}»\nand so on"),
             &format!("It starts with {begin} and goes on."),
             &format!("{}\n{line}\n{}", armour("BEGIN", "PUBLIC"), armour("END", "PUBLIC")),
+        ],
+    );
+}
+
+#[test]
+fn a_putty_key_is_found_up_to_its_last_line() {
+    let (line, mac) = (noise(MIXED, 64), noise(HEX, 64));
+    let key = format!(
+        "PuTTY-User-Key-File-3: ssh-ed25519\nEncryption: none\nComment: my laptop\n\
+         Public-Lines: 1\n{line}\nPrivate-Lines: 1\n{line}\nPrivate-MAC: {mac}"
+    );
+    for newline in ["\n", "\r\n"] {
+        assert_finds(Secret, &[&format!("Here:\n«{key}»\nThanks").replace('\n', newline)]);
+    }
+    assert_finds(Secret, &["Open PuTTY and load the key."]);
+}
+
+#[test]
+fn passwords_are_found_as_arguments() {
+    assert_finds(
+        Secret,
+        &[
+            "mysql -u root -p«hunter2» shop; sshpass -p «hunter2» ssh host",
+            "CREATE USER a WITH PASSWORD '«letmein»'; ALTER USER b IDENTIFIED BY '«letmein»';",
+            r#"login("admin", "«hunter2»"); put("db.password", "«hunter2»"); setPassword("«hunter2»")"#,
+            r#"login("user42"); get("password", "default"); mysql -u root -p shop"#,
+            "app:«hunter2»@tcp(db:3306)/shop",
         ],
     );
 }
