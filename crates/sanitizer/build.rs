@@ -155,7 +155,7 @@ fn wake_filter(lists: &[List]) -> Vec<u8> {
             let mut head = [0; 8];
             let len = spelling.len().min(8);
             head[..len].copy_from_slice(&spelling.as_bytes()[..len]);
-            let bit = hash::wake_bit(head, len);
+            let bit = hash::wake_bit(head, spelling.len().min(15));
             filter[bit / 8] |= 1 << (bit % 8);
         }
     }

@@ -16,8 +16,11 @@ const MAX_BACKSLASHES: usize = 16;
 pub(super) fn rescan(text: &str, found: &mut Vec<Finding>) {
     let bytes = text.as_bytes();
     let (plain, mut done, mut line) = (found.len(), 0, Decoded::default());
-    while let Some(first) = escapes(bytes, done..bytes.len()).next() {
-        let at = first.0.start;
+    // The commonest escape in programs, a `\n` that ends a string, hides nothing.
+    let matters = |(span, meaning): &(Range<usize>, char)| {
+        *meaning != '\n' || !matches!(bytes.get(span.end), Some(b'"' | b'\''))
+    };
+    while let Some((Range { start: at, .. }, _)) = escapes(bytes, done..bytes.len()).find(matters) {
         let start = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1);
         done = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |len| at + len);
         line.decode(text, start..done);

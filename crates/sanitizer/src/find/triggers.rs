@@ -83,7 +83,14 @@ fn may_be_a_name(class: Class, len: usize, is_upper: bool, next: u8, then: u8) -
         | !then.is_ascii()
         | (next == b',');
     let is_unusual = !class.is(Class::ORDINARY) & !is_upper & (len > 1);
-    (is_initial | is_unusual | (is_name & (is_helped | !class.is(Class::ORDINARY))))
+    // A town starts a name only if another capital follows.
+    let is_lone_place = class.is(Class::PLACE)
+        & !class.is(Class::ANY_NAME)
+        & !then.is_ascii_uppercase()
+        & then.is_ascii();
+    (is_initial
+        | (is_unusual & !is_lone_place)
+        | (is_name & (is_helped | !class.is(Class::ORDINARY))))
         & !((next == b':') & (then == b':'))
 }
 

@@ -176,6 +176,12 @@ pub(super) fn part_before(text: &str, to: usize) -> Option<usize> {
     let joins = |c| matches!(c, ' ' | '_' | '-' | '.' | '\'' | '’' | 'º' | '°');
     let left = text[..to].strip_suffix(joins).unwrap_or(&text[..to]);
     let left = left.strip_suffix(joins).unwrap_or(left);
+    let small = run_back(left.as_bytes(), MAX_WORD, |byte| byte.is_ascii_lowercase());
+    let head = &left.as_bytes()[..left.len() - small];
+    // Most words need no decoding.
+    if head.last().is_none_or(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+        return (small > 0).then_some(head.len());
+    }
     let (mut start, mut in_capitals) = (None, false);
     for (at, c) in left.char_indices().rev().take(MAX_WORD) {
         if !is_letter(c) || (in_capitals && !c.is_uppercase()) {

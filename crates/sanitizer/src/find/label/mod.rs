@@ -8,12 +8,16 @@ pub(super) mod table;
 
 use std::ops::Range;
 
+use super::lanes::has_digit;
 use super::lexicon::Class;
 use super::person::{self, Expectation};
 use super::word::{Word, part_before};
 use super::{Finding, Kind, address, number, secret};
 
 pub(super) use link::Link;
+
+/// How far from its label a number may stand.
+const REACH: usize = 80;
 
 const OF_NUMBERS: Class = Class::union(&[
     Class::PIN_LABEL,
@@ -71,6 +75,10 @@ impl Label {
 
     /// The value after the label that ends with `word`.
     pub(super) fn read_after(self, word: &Word) -> Option<Finding> {
+        let is_only_of_numbers = !self.0.is(OF_SECRETS | OF_PEOPLE | OF_PLACES);
+        if is_only_of_numbers && !has_digit::<REACH>(word.text.as_bytes(), word.end) {
+            return None;
+        }
         let argument = || secret::argument(word, self.0);
         let answer = || self.only(ASKED)?.read(word.text, answer::start(word)?, Link::Spoken);
         self.read_linked(word).or_else(argument).or_else(answer)

@@ -24,12 +24,26 @@ pub(crate) fn may_head_a_column(word: &Word) -> bool {
 pub(crate) fn read(text: &str, at: usize, found: &mut Vec<Finding>) -> usize {
     let bytes = text.as_bytes();
     let in_header = |byte| !matches!(byte, b'\n' | b'=' | b'{' | b'<' | b':' | b'&' | b'[' | b'`');
-    let start = at - run_back(&bytes[..at], MAX_HEADER, in_header);
-    let mut end = at + run(&bytes[at..], MAX_HEADER, in_header);
-    if bytes.get(end) != Some(&b'\n') || !(start == 0 || matches!(bytes[start - 1], b'\n' | b':')) {
+    let reach = bytes.len().min(at + MAX_HEADER);
+    let Some(len) = memchr::memchr(b'\n', &bytes[at..reach]) else { return reach };
+    let mut end = at + len;
+    // A line of code or prose ends with a delimiter, or with a long stretch that has none.
+    let dangles = matches!(bytes[at..end].trim_ascii_end(), [.., b',' | b';']);
+    let last_heading = run_back(&bytes[..end], MAX_HEADING + 1, |byte| {
+        in_header(byte) && !is_one_of(byte, &DELIMITERS)
+    });
+    if dangles || last_heading > MAX_HEADING {
         return end;
     }
-    let Some(delimiter) = DELIMITERS.into_iter().find(|d| bytes[start..end].contains(d)) else {
+    let start = end - run_back(&bytes[..end], MAX_HEADER, in_header);
+    if start > at {
+        return start;
+    }
+    if !(start == 0 || matches!(bytes[start - 1], b'\n' | b':')) {
+        return end;
+    }
+    let is_in_line = |delimiter: &u8| memchr::memchr(*delimiter, &bytes[start..end]).is_some();
+    let Some(delimiter) = DELIMITERS.into_iter().find(is_in_line) else {
         return end;
     };
     let header = start..end;
@@ -39,13 +53,8 @@ pub(crate) fn read(text: &str, at: usize, found: &mut Vec<Finding>) -> usize {
         let row = end + 1..end + 1 + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
         (cells(text, row.clone(), delimiter).count() == width).then_some(row)
     };
-    // A line of code or prose ends with its delimiter, or has long stretches without one.
     let is_heading = |cell: Range<usize>| cell.len() <= MAX_HEADING;
-    let dangles = matches!(text[header.clone()].trim_end().as_bytes(), [.., b',' | b';']);
-    if dangles
-        || !cells(text, header.clone(), delimiter).all(is_heading)
-        || row_after(end).is_none()
-    {
+    if !cells(text, header.clone(), delimiter).all(is_heading) || row_after(end).is_none() {
         return end;
     }
 

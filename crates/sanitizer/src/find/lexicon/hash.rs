@@ -61,7 +61,7 @@ pub(crate) fn fingerprint(key: u64) -> u32 {
     key as u32 & !CLASS_MASK
 }
 
-/// The bit of the wake filter for a word of `len` bytes (1 to 64) that starts `head`.
+/// The bit of the wake filter for a word of `len` bytes (1 to 15) that starts `head`.
 pub(crate) fn wake_bit(head: [u8; 8], len: usize) -> usize {
     const KEPT: [u64; 64] = {
         let (mut kept, mut len) = ([u64::MAX; 64], 1);
@@ -72,5 +72,6 @@ pub(crate) fn wake_bit(head: [u8; 8], len: usize) -> usize {
         kept
     };
     let word = (u64::from_le_bytes(head) | 0x2020_2020_2020_2020) & KEPT[len % 64];
-    (word.wrapping_mul(MIXER) >> (64 - WAKE_BITS.ilog2())) as usize
+    // The length tells `documentation` from `documento`.
+    ((word ^ (len as u64) << 56).wrapping_mul(MIXER) >> (64 - WAKE_BITS.ilog2())) as usize
 }

@@ -1,6 +1,6 @@
 //! A run of words that could be a name.
 
-use super::points::{self, ends_like_a_surname};
+use super::points;
 use crate::find::label::ANY_LABEL;
 use crate::find::lexicon::Class;
 use crate::find::word::{Shape, Word};
@@ -17,47 +17,12 @@ pub(super) const STARTS_SOMETHING_ELSE: Class = Class::union(&[
     Class::UNIT,
     ANY_LABEL,
 ]);
+
 pub(super) struct Candidate<'t> {
     pub(super) last: Word<'t>,
     /// The count of words, less initials and particles.
     pub(super) words: usize,
     pub(super) points: i32,
-}
-
-/// A test that is cheap enough for every capitalised word.
-pub(super) fn may_start_with(word: &Word) -> bool {
-    match word.shape {
-        Shape::Initial => word.right().starts_with(['.', '\'', '’', 'ª']),
-        Shape::Capitalised if word.is(Class::PERSON_BEFORE) => false,
-        Shape::Capitalised => word.is(Class::ANY_NAME) || !word.is(Class::ORDINARY),
-        Shape::Upper => word.is(Class::ANY_NAME),
-        Shape::Lower => word.is(Class::COMMON_GIVEN) && !word.is(Class::ORDINARY),
-        Shape::Number | Shape::Mixed => false,
-    }
-}
-
-/// Whether the word is too weak to be a name alone, and nothing that could help stands by it.
-pub(super) fn is_hopeless(word: &Word) -> bool {
-    let capital_follows = match word.right().as_bytes() {
-        [b',' | b'.', b' ', next, ..] => next.is_ascii_uppercase(),
-        [b' ' | b'-' | b'.' | b'\'' | 0xe2, next, ..] => matches!(next, b'A'..=b'Z' | 0x80..),
-        _ => false,
-    };
-    let is_introduced = || {
-        word.previous()
-            .is_some_and(|(_, before)| before.is(Class::PERSON_BEFORE | Class::PHRASE_END))
-    };
-    let is_a_subject =
-        || word.next().is_some_and(|(gap, next)| gap == ", " || next.is(Class::PERSON_AFTER));
-    match word.shape {
-        _ if capital_follows || word.is(Class::COMMON_NAME) => false,
-        Shape::Capitalised if word.is(Class::ORDINARY) => true,
-        Shape::Capitalised if word.is(Class::ANY_NAME) => false,
-        Shape::Capitalised => {
-            word.is_ordinary() || !(ends_like_a_surname(word) || is_introduced() || is_a_subject())
-        }
-        _ => true,
-    }
 }
 
 impl<'t> Candidate<'t> {

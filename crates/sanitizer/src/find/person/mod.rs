@@ -6,6 +6,7 @@
 mod candidate;
 mod context;
 mod cue;
+mod opening;
 mod points;
 
 use std::ops::Range;
@@ -45,18 +46,18 @@ impl Names {
     pub(super) fn read(&mut self, part: &Word) -> Option<Finding> {
         let first =
             &if part.is(Class::NAME_PREFIX) { Word::at(part.text, part.start)? } else { *part };
-        if first.start < self.done || !candidate::may_start_with(first) || context::is_code(first) {
+        if first.start < self.done || !opening::may_start_with(first) || context::is_code(first) {
             return None;
         }
         let is_known = self.count > 0
-            && self.recent.contains(&(lexicon::key(first.packed) as u32))
-            && first.has_capital();
+            && first.has_capital()
+            && self.recent.contains(&(lexicon::key(first.packed) as u32));
         let is_listed = self.done > 0
             && matches!(
                 &first.text[self.done..first.start],
                 ", " | " and " | ", and " | " y " | " & "
             );
-        if !is_known && !is_listed && candidate::is_hopeless(first) {
+        if !is_known && !is_listed && opening::is_hopeless(first) {
             return None;
         }
         let candidate = Candidate::starting_with(first, false)?;
