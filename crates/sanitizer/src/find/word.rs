@@ -57,6 +57,7 @@ impl<'t> Word<'t> {
         let is_name = || {
             (class.is(Class::ANY_NAME) && !class.is(Class::ORDINARY))
                 || text[start..].starts_with("Mc")
+                || (text[start..].starts_with("Mac") && len > 6 && !class.is(Class::PRODUCT))
         };
         let shape = match (digits, capitals) {
             (0, 0) => Shape::Lower,

@@ -83,8 +83,20 @@ fn before_unit<'t>(unit: &Word<'t>) -> Option<Word<'t>> {
             return Word::at(unit.text, left.len());
         }
     }
-    let is_postal =
-        matches!(name, "Apt" | "apt" | "Apartment" | "Suite" | "Ste" | "PSC" | "psc" | "Apartado");
+    let is_postal = matches!(
+        name,
+        "Apt"
+            | "apt"
+            | "Apartment"
+            | "Suite"
+            | "Ste"
+            | "PSC"
+            | "psc"
+            | "Apartado"
+            | "depto"
+            | "dpto"
+            | "apto"
+    );
     if !is_postal && !matches!(name, "Unit" | "Flat" | "Box") {
         return None;
     }

@@ -102,6 +102,8 @@ pub(super) fn end(last: &Word) -> usize {
             }
             Shape::Lower
                 if !word.is(Class::ORDINARY)
+                    || (last.shape == Shape::Lower
+                        && word.is(Class::THING_BEFORE | Class::PLACE))
                     || word.is(Class::STATE) && gap == ", " && !word.is(Class::FUNCTION) =>
             {
                 word.is(Class::PLACE)
@@ -197,7 +199,7 @@ fn is_counted(noun: &Word) -> bool {
 pub(super) fn ends_a_sentence(word: &Word, gap: &str) -> bool {
     let is_short_form =
         word.is(Class::ABBREVIATION) || (word.end - word.start == 1 && word.shape != Shape::Number);
-    gap.len() > 1 && gap.contains('.') && !gap.contains(',') && !is_short_form
+    gap.len() > 1 && gap.contains('.') && !gap.contains([',', 'º', 'ª']) && !is_short_form
 }
 
 pub(super) fn is_zip(word: &Word) -> bool {

@@ -82,7 +82,7 @@ impl<'t> Candidate<'t> {
             && !word.is(Class::ORDINARY)
             && (is_expected
                 || (has_mailbox && self.words == 1)
-                || (is_surname && self.words == 1 && ends_there()))
+                || (is_surname && (self.words == 1 || first.shape == Shape::Upper) && ends_there()))
     }
 
     fn continues_with(&self, first: &Word, word: &Word, gap: &str, is_expected: bool) -> bool {

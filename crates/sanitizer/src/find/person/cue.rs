@@ -8,12 +8,13 @@ const MAX_LATER_WORDS: usize = 2;
 
 /// The first and the last word of the name after `cue`.
 pub(super) fn name_after<'t>(cue: &Word<'t>) -> Option<(Word<'t>, Word<'t>)> {
-    let is_link = |word: &Word| word.is(Class::FUNCTION) && !word.is(Class::ARTICLE);
+    let is_english = cue.is(Class::ENGLISH);
+    let is_link =
+        |word: &Word| word.is(Class::FUNCTION) && !(is_english && word.is(Class::ARTICLE));
     let (_, first) = (cue.following().take(MAX_LINKS + 1))
         .take_while(|(gap, _)| matches!(*gap, " " | ", " | ": " | "'"))
         .find(|(_, word)| !is_link(word) && !matches!(word.as_str(), "this" | "am" | "m" | "s"))?;
     // In English, a word that only Spanish has is as good as unknown.
-    let is_english = cue.is(Class::ENGLISH);
     let is_unusual = |word: &Word| {
         let is_spanish = word.class.only(Class::ORDINARY) == Class::SPANISH;
         (!word.is_ordinary() || (is_english && is_spanish)) && !word.is(Class::PLACE)

@@ -15,6 +15,7 @@ pub(crate) fn of_command(name: &Word) -> Option<Finding> {
     let (flags, follows_user): (&[&str], _) = match name.as_str() {
         "curl" => (&[" -u ", " --user "], true),
         "mysql" | "mysqldump" | "mariadb" => (&[" -p"], false),
+        "redis" if right.starts_with("-cli ") => (&[" -a "], false),
         "sshpass" => (&[" -p "], false),
         "IDENTIFIED" => (&[" BY "], false),
         "identified" => (&[" by '"], false),
@@ -24,7 +25,7 @@ pub(crate) fn of_command(name: &Word) -> Option<Finding> {
         _ => return None,
     };
     let command =
-        right.strip_prefix(' ').map(|_| &right[..right.floor_char_boundary(MAX_COMMAND)])?;
+        right.strip_prefix([' ', '-']).map(|_| &right[..right.floor_char_boundary(MAX_COMMAND)])?;
     let end = flags.iter().find_map(|flag| Some(command.find(flag)? + flag.len()))?;
     let start = end + run(&right.as_bytes()[end..], 1, |byte| matches!(byte, b'"' | b'\''));
     let in_argument = |byte| byte > b' ' && !matches!(byte, b'"' | b'\'' | b'`');

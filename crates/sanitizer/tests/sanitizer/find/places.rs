@@ -86,6 +86,8 @@ fn coordinates_are_told_from_other_decimals() {
 fn an_address_needs_neither_capitals_nor_a_house_number() {
     super::assert_marks(&[
         "send it to «flat 3, 27 marlowe road, leeds ls6 2ab» pls",
+        "at «940 larkin st san francisco 94109», come by",
+        "en «Paseo de Errondo 7, 5.º izda., Donostia».",
         "Vivo en «c/ san vicente ferrer 23». Gracias",
         "To:\n«Rose Cottage, Mill Lane\nTelford TF6 5BE»",
     ]);

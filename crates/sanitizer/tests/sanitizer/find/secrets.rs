@@ -86,6 +86,7 @@ fn passwords_are_found_as_arguments() {
             "CREATE USER a WITH PASSWORD '«letmein»'; ALTER USER b IDENTIFIED BY '«letmein»';",
             r#"login("admin", "«hunter2»"); put("db.password", "«hunter2»"); setPassword("«hunter2»")"#,
             r#"login("user42"); get("password", "default"); mysql -u root -p shop"#,
+            "redis-cli -h cache -a «hunter2» ping",
             "app:«hunter2»@tcp(db:3306)/shop",
         ],
     );
