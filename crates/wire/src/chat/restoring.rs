@@ -9,16 +9,19 @@ use serde_json::{Value, json};
 use super::{Garbled, Request};
 use crate::json::{self, Splice};
 
-/// The strings of a delta that go on from one event to the next.
-const GROWING: [&str; 8] = [
-    "content",
-    "refusal",
-    "reasoning",
-    "reasoning_content",
-    "arguments",
-    "input",
-    "text",
-    "transcript",
+/// The strings of a delta that come whole. Any other may go on in the next event.
+const WHOLE: [&str; 11] = [
+    "data",
+    "format",
+    "id",
+    "mime_type",
+    "model",
+    "name",
+    "role",
+    "signature",
+    "title",
+    "type",
+    "url",
 ];
 
 /// Far more than all choices and tool calls of one answer.
@@ -96,7 +99,10 @@ impl Restoring {
         let is_json = key == "arguments" || (key == "content" && self.content_is_json);
         let restorer = || self.originals.clone().restorer(is_json);
         let is_growing = matches!(path.get(2), Some(Step::Key(part)) if part == "delta")
-            && GROWING.contains(&key);
+            && !(key.is_empty()
+                || WHOLE.contains(&key)
+                || key.ends_with("_id")
+                || key.ends_with("_signature"));
         if !is_growing {
             return restorer().push(text, true);
         }
