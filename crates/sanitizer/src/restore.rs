@@ -86,9 +86,7 @@ impl TextRestorer {
         self.quoting.pass_placeholder();
         match self.position {
             Position::FreeText => out.push_str(&spelling),
-            Position::BetweenStrings if is_whole_number(&original.value) => {
-                out.push_str(&original.value)
-            }
+            Position::BetweenStrings if is_number(&original.value) => out.push_str(&original.value),
             Position::BetweenStrings => out.extend(["\"", &escape(&original.value), "\""]),
             Position::InString => out.push_str(&escape(&spelling)),
             Position::AfterBackslash => {
@@ -100,6 +98,11 @@ impl TextRestorer {
     }
 }
 
-fn is_whole_number(text: &str) -> bool {
-    !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
+/// Whether `text` is a number by JSON's grammar, which is stricter than Rust's.
+fn is_number(text: &str) -> bool {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let digits = unsigned.split(['e', 'E']).next().unwrap_or_default();
+    digits.split('.').all(|part| part.starts_with(|first: char| first.is_ascii_digit()))
+        && !matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..])
+        && text.parse::<f64>().is_ok()
 }
