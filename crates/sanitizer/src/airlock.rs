@@ -7,10 +7,14 @@ use doorman_wire::chat::{self, Inspector, Text};
 use doorman_wire::json::Splice;
 use zeroize::Zeroizing;
 
+use crate::known::Known;
 use crate::placeholder::{self, Mint};
-use crate::search::{Search, tidy};
+use crate::search::tidy;
 use crate::table::{Original, Table};
 use crate::{Detector, Finding, Kind, bulk::Bulk, quoting::Quoting};
+
+/// A number this short that equals an earlier finding is more likely a count or a setting.
+const SHORT_DIGITS: usize = 6;
 
 /// The [`Sanitizer`]: it swaps each finding for a placeholder such as `[PERSON_k3j9x2m4q7ab]`.
 ///
@@ -37,7 +41,8 @@ impl Sanitizer for Airlock {
         let mut pass = Pass {
             leeway,
             mint: Mint { key: &self.key, module },
-            search: Search::new(&self.detector),
+            detector: &self.detector,
+            known: Known::default(),
             bulk: Bulk::new(self.bulk_records),
             found: Vec::new(),
             table: Table::default(),
@@ -55,6 +60,12 @@ impl Sanitizer for Airlock {
     fn conceal(&self, id: &str) -> Option<String> {
         let mut found = Vec::new();
         self.detector.find(id, &mut found);
+        if found.is_empty()
+            && let Some(name) = as_name(id)
+        {
+            self.detector.find(&name, &mut found);
+            found.retain(|finding| matches!(finding.kind, Kind::Person | Kind::Custom));
+        }
         // No module id holds a colon, so this hash is never a placeholder's.
         let hash =
             || blake3::Hasher::new_keyed(&self.key).update(b"id:").update(id.as_bytes()).finalize();
@@ -62,11 +73,26 @@ impl Sanitizer for Airlock {
     }
 }
 
+/// `maria.gonzalez7` as `Maria Gonzalez`. Nothing unless it has two words, as few other ids do.
+fn as_name(id: &str) -> Option<String> {
+    let parts = id.split(|mark: char| !mark.is_alphanumeric());
+    let words = parts
+        .map(|part| part.trim_end_matches(char::is_numeric))
+        .filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
+    words.clone().nth(1)?;
+    let capitalised = words.map(|word| {
+        let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+        first.to_uppercase() + &rest.to_lowercase()
+    });
+    Some(capitalised.collect::<Vec<_>>().join(" "))
+}
+
 /// One request on its way through.
 struct Pass<'a> {
     leeway: &'a Leeway,
     mint: Mint<'a>,
-    search: Search<'a>,
+    detector: &'a Detector,
+    known: Known,
     bulk: Bulk,
     found: Vec<Finding>,
     table: Table,
@@ -76,15 +102,17 @@ struct Pass<'a> {
 
 impl Inspector for Pass<'_> {
     fn text(&mut self, offered: Text<'_>, splices: &mut Vec<Splice>) -> Result<(), Refusal> {
-        let Text { text, label, is_identifier, .. } = offered;
-        self.search.detect(label, text, &mut self.found);
+        let Text { text, label, is_number, is_identifier, .. } = offered;
+        self.detector.search(label, text, &mut self.found);
         if self.bulk.is_passed_by(offered, &self.found) {
             self.unscannable(Unscannable::Bulk)?;
         }
         self.found.retain(|found| {
             !self.leeway.keep.iter().any(|kept| kept.as_str() == found.kind.as_str())
         });
-        self.search.add_repeats(text, &mut self.found);
+        let is_innocent_number = is_number && self.found.is_empty();
+        self.known.add_repeats(text, &mut self.found);
+        self.found.retain(|repeat| !is_innocent_number || repeat.end - repeat.start > SHORT_DIGITS);
         // Or text that has a placeholder's form could come back as something else.
         self.found.extend(placeholder::lookalikes(text));
         tidy(&mut self.found);
@@ -96,7 +124,7 @@ impl Inspector for Pass<'_> {
             quoting.pass_placeholder();
             read = end;
 
-            let kind = self.search.known.learn(kind, &original.value);
+            let kind = self.known.learn(kind, &original.value);
             self.counts[kind as usize] += 1;
             let placeholder = self.table.insert(&self.mint, kind, original);
             let with = if is_identifier { placeholder } else { format!("[{placeholder}]") };

@@ -4,14 +4,16 @@
 //! from its first finding onward. Earlier texts are left alone: they were sent in earlier turns, and
 //! changing them would break prompt caches and signatures.
 
-use std::collections::HashMap;
-
+use crate::find::is_everyday_word;
+use crate::search::tidy;
+use crate::starts::Starts;
+use crate::trie::{Agreement, Trie};
+use crate::unescaped::{MOST_LAYERS, Unescaped};
 use crate::{Finding, Kind};
 
-const START_BYTES: usize = 3;
-
-/// Longer values, such as private keys, are known by their own form.
-const MOST_BYTES: usize = 255;
+/// So much of a value is hidden even if the rest is missing. The search then goes on after it,
+/// which keeps time linear however long the values are.
+const TELLING_BYTES: usize = 64;
 
 /// A secret this long is no accident even inside a word, as in `mysql -pSECRET`.
 const UNMISTAKABLE_BYTES: usize = 8;
@@ -22,73 +24,70 @@ const STOCK_SECRETS: [&str; 14] = [
     "redis", "root", "secret", "test", "user",
 ];
 
-const FILTER_WORDS: usize = 1024;
-
 #[derive(Default)]
 pub(crate) struct Known {
-    kinds: HashMap<Box<[u8]>, Kind>,
-    /// The lengths of the values that begin with each start.
-    lengths: HashMap<[u8; START_BYTES], Vec<u8>>,
-    /// A bit for each start, so that nearly every place is dismissed with one load.
-    filter: Option<Box<[u64; FILTER_WORDS]>>,
+    values: Trie,
+    starts: Starts,
 }
 
 impl Known {
     /// Notes `value`, and gives the kind under which it was first seen.
     pub(crate) fn learn(&mut self, kind: Kind, value: &str) -> Kind {
-        let is_stock = kind == Kind::Secret
-            && STOCK_SECRETS.iter().any(|word| word.eq_ignore_ascii_case(value));
-        let Some(start) =
-            value.as_bytes().first_chunk().filter(|_| value.len() <= MOST_BYTES && !is_stock)
-        else {
+        let is_everyday = match kind {
+            Kind::Secret => STOCK_SECRETS.iter().any(|word| word.eq_ignore_ascii_case(value)),
+            Kind::Person => is_everyday_word(value),
+            _ => false,
+        };
+        let Some(start) = value.as_bytes().first_chunk().filter(|_| !is_everyday) else {
             return kind;
         };
-        if let Some(first) = self.kinds.get(value.as_bytes()) {
-            return *first;
-        }
-        self.kinds.insert(value.as_bytes().into(), kind);
-        let lengths = self.lengths.entry(*start).or_default();
-        if !lengths.contains(&(value.len() as u8)) {
-            lengths.push(value.len() as u8);
-        }
-        let (word, bit) = slot(start);
-        self.filter.get_or_insert_with(|| Box::new([0; FILTER_WORDS]))[word] |= bit;
-        kind
+        self.starts.insert(start);
+        self.values.insert(value.as_bytes(), kind)
     }
 
-    /// Adds each use of a known value in `text` to `found`, in order of their starts.
-    pub(crate) fn find(&self, text: &str, found: &mut Vec<Finding>) {
-        let Some(filter) = &self.filter else { return };
-        let mut resume = 0;
-        for (at, start) in text.as_bytes().array_windows().enumerate() {
-            let (word, bit) = slot(start);
-            if filter[word] & bit != 0
-                && at >= resume
-                && let Some(finding) = self.longest_at(text, at, start)
-            {
-                resume = finding.end;
-                found.push(finding);
-            }
+    /// Learns the values in `found`, and adds every other use of a value learnt so far.
+    pub(crate) fn add_repeats(&mut self, text: &str, found: &mut Vec<Finding>) {
+        for &Finding { kind, start, end } in found.iter() {
+            let spelling = &text[start..end];
+            self.learn(kind, spelling);
+            let meanings =
+                std::iter::successors(Unescaped::of(spelling), |last| Unescaped::of(&last.text));
+            meanings.take(MOST_LAYERS).for_each(|meaning| _ = self.learn(kind, &meaning.text));
+        }
+        if !self.starts.is_empty() {
+            self.find(text, MOST_LAYERS, found);
+            tidy(found);
         }
     }
 
-    fn longest_at(&self, text: &str, at: usize, start: &[u8; START_BYTES]) -> Option<Finding> {
-        let splits_a_word = |at| {
-            text[..at].ends_with(char::is_alphanumeric)
-                && text[at..].starts_with(char::is_alphanumeric)
-        };
-        let uses = self.lengths.get(start)?.iter().filter_map(|length| {
-            let range = at..at + usize::from(*length);
-            let kind = *self.kinds.get(text.as_bytes().get(range.clone())?)?;
-            let is_unmistakable = kind == Kind::Secret && range.len() >= UNMISTAKABLE_BYTES;
-            (is_unmistakable || !(splits_a_word(range.start) || splits_a_word(range.end)))
-                .then(|| kind.at(range))
+    fn find(&self, text: &str, layers: usize, found: &mut Vec<Finding>) {
+        self.starts.visit(text.as_bytes(), |at| {
+            let finding = self.longest_at(text, at);
+            found.extend(finding);
+            finding.map_or(at + 1, |finding| finding.end)
         });
-        uses.max_by_key(|finding| finding.end)
+        if let Some(unescaped) = (layers > 0).then(|| Unescaped::of(text)).flatten() {
+            let outer = found.len();
+            self.find(&unescaped.text, layers - 1, found);
+            found[outer..].iter_mut().for_each(|inner| *inner = unescaped.in_source(inner));
+        }
+    }
+
+    fn longest_at(&self, text: &str, at: usize) -> Option<Finding> {
+        let splits_a_word =
+            |at| text[..at].ends_with(is_of_a_word) && text[at..].starts_with(is_of_a_word);
+        let is_use = |&Agreement { length, kind, is_whole }: &Agreement| {
+            let is_unmistakable = kind == Kind::Secret && length >= UNMISTAKABLE_BYTES;
+            length >= TELLING_BYTES
+                || is_whole
+                    && (is_unmistakable || !(splits_a_word(at) || splits_a_word(at + length)))
+        };
+        let longest = self.values.walk(&text.as_bytes()[at..]).filter(is_use).last()?;
+        Some(longest.kind.at(at..text.floor_char_boundary(at + longest.length)))
     }
 }
 
-fn slot(&[a, b, c]: &[u8; START_BYTES]) -> (usize, u64) {
-    let hash = u32::from_le_bytes([a, b, c, 0]).wrapping_mul(0x9e37_79b1) >> 16;
-    (hash as usize / 64, 1 << (hash % 64))
+/// Thai, Chinese, Japanese and their neighbours put no space between a value and the next word.
+fn is_of_a_word(letter: char) -> bool {
+    letter.is_alphanumeric() && matches!(letter, ..'\u{e00}' | '\u{1e00}'..'\u{2000}')
 }

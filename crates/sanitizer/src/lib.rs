@@ -14,14 +14,19 @@
 
 mod airlock;
 mod bulk;
+mod cell;
 mod find;
 mod known;
 mod literals;
 mod placeholder;
 mod quoting;
+mod redact;
 mod restore;
 mod search;
+mod starts;
 mod table;
+mod trie;
+mod unescaped;
 
 pub use airlock::Airlock;
 pub use find::{Detector, Finding, Kind, Rules, RulesError, UnknownKind};

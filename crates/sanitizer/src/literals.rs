@@ -32,3 +32,18 @@ pub(crate) fn label_before(text: &str, start: usize) -> &str {
         .next()
         .unwrap_or_default()
 }
+
+/// `spelling` with `##` for each `\\` or `\"` in the middle of a word, if it has any.
+pub(crate) fn masked(spelling: &str) -> Option<String> {
+    let is_of_a_word = |letter: char| !" =:,;(){}[]<>\\".contains(letter);
+    let mut masked = spelling.to_owned();
+    for (at, _) in spelling.match_indices('\\') {
+        if let Some(after) = spelling[at + 1..].strip_prefix(['\\', '"'])
+            && spelling[..at].ends_with(is_of_a_word)
+            && after.starts_with(is_of_a_word)
+        {
+            masked.replace_range(at..at + 2, "##");
+        }
+    }
+    (masked != spelling).then_some(masked)
+}

@@ -29,6 +29,16 @@ pub use rules::{Rules, RulesError};
 use label::Label;
 use rules::CompiledRules;
 
+/// Whether `word` is one word, and more often an everyday one than a name: `Will`, but not `Smith`.
+pub(crate) fn is_everyday_word(word: &str) -> bool {
+    use lexicon::Class;
+    word.chars().all(char::is_alphabetic) && {
+        let class = Class::of(word);
+        class.is(Class::FUNCTION | Class::CALENDAR)
+            || class.is(Class::ENGLISH) && !class.is(Class::COMMON_SURNAME)
+    }
+}
+
 /// Finds secrets and personal data. One serves any number of threads.
 #[derive(Debug, Clone)]
 pub struct Detector {

@@ -1,7 +1,6 @@
 //! OpenAI's chat completions API.
 
 mod error;
-mod place;
 mod reply;
 mod request;
 mod restoring;

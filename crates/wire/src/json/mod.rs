@@ -6,7 +6,7 @@ mod string;
 use jiter::{Jiter, JiterError, Peek};
 
 pub(crate) use object::{Edit, Object, Spelling};
-pub use string::{Spelled, Splice, escape, unescape};
+pub use string::{Spelled, Splice, escape, leading_escape, unescape};
 
 /// How many arrays and objects may be nested in each other.
 pub const MAX_DEPTH: usize = 128;

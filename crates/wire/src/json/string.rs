@@ -45,7 +45,8 @@ impl<'a> Spelled<'a> {
         {
             let ahead = &self.spelling[spelled..spelled + target - read];
             let (spelling, text) = match memchr::memchr(b'\\', ahead) {
-                Some(0) => escape_lengths(&self.spelling[spelled..]),
+                Some(0) => leading_escape(&self.spelling[spelled..])
+                    .map_or((1, 1), |(length, meaning)| (length, meaning.len_utf8())),
                 plain => (plain.unwrap_or(ahead.len()), plain.unwrap_or(ahead.len())),
             };
             self.at = (spelled + spelling, read + text);
@@ -54,15 +55,28 @@ impl<'a> Spelled<'a> {
     }
 }
 
-/// The bytes of the escape that opens `spelling`, and those of the character that it stands for.
-fn escape_lengths(spelling: &[u8]) -> (usize, usize) {
-    let unit =
-        spelling.strip_prefix(b"\\u").and_then(|digits| str::from_utf8(digits.get(..4)?).ok());
-    match unit.and_then(|digits| u32::from_str_radix(digits, 16).ok()).map(char::from_u32) {
-        None => (2, 1),
-        Some(Some(character)) => (6, character.len_utf8()),
-        Some(None) => (12, 4),
-    }
+/// The length and the meaning of the escape that opens `spelling`, if a valid one does.
+pub fn leading_escape(spelling: &[u8]) -> Option<(usize, char)> {
+    let unit = |at: usize| {
+        let digits = spelling.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        digits
+            .iter()
+            .try_fold(0, |unit, digit| Some(unit << 4 | char::from(*digit).to_digit(16)? as u16))
+    };
+    let meaning = match spelling.strip_prefix(b"\\")?.first()? {
+        b'u' => {
+            let meaning = char::decode_utf16([unit(0)?, unit(6).unwrap_or(0)]).next()?.ok()?;
+            return Some((6 * meaning.len_utf16(), meaning));
+        }
+        b'b' => '\u{8}',
+        b'f' => '\u{c}',
+        b'n' => '\n',
+        b'r' => '\r',
+        b't' => '\t',
+        mark @ (b'"' | b'\\' | b'/') => char::from(*mark),
+        _ => return None,
+    };
+    Some((2, meaning))
 }
 
 /// Other text for a stretch of some text.

@@ -1,9 +1,13 @@
 //! Scrubbing a request and restoring its answer, with `serde_json` as the judge.
 #![cfg(test)]
 
+mod copying;
+mod model;
 mod refusals;
+mod repeats;
 mod restoring;
 mod scrubbing;
+mod time;
 
 use doorman_core::{Leeway, Refusal, Sanitizer, Scrub};
 use doorman_sanitizer::{Airlock, Detector, Rules};

@@ -5,8 +5,9 @@ use super::{chat, try_scrub};
 
 #[track_caller]
 fn assert_needs(kind: Unscannable, request: &Value) -> Option<Vec<u8>> {
-    let refusal =
-        try_scrub(&request.to_string(), Leeway::NONE).err().expect("it should be refused");
+    let refusal = try_scrub(&request.to_string(), Leeway::NONE)
+        .err()
+        .unwrap_or_else(|| panic!("let through: {request}"));
     assert_eq!(refusal.code, Code::UnscannableContent);
     assert!(
         refusal
@@ -28,7 +29,13 @@ fn assert_needs(kind: Unscannable, request: &Value) -> Option<Vec<u8>> {
 fn what_cannot_be_scanned_needs_the_workflows_leave_and_then_goes_untouched() {
     let parts = |part| json!({"messages": [{"role": "user", "content": [part]}]});
     let large = format!("See ![](data:image/png;base64,{}) here", "AAAA".repeat(1000));
+    let mcp = json!({"type": "image", "data": "AAA/".repeat(2000)});
+    let escaped = format!(r#"{{"url": "data:image\/png;base64,{}"}}"#, r"AAA\/".repeat(1000));
     for (kind, request) in [
+        (Unscannable::Image, json!({"made_up": [mcp]})),
+        (Unscannable::Image, chat(&[&mcp.to_string()])),
+        (Unscannable::Image, chat(&[&json!({"result": mcp.to_string()}).to_string()])),
+        (Unscannable::Image, chat(&[&escaped])),
         (
             Unscannable::Image,
             parts(
@@ -43,7 +50,7 @@ fn what_cannot_be_scanned_needs_the_workflows_leave_and_then_goes_untouched() {
         (Unscannable::Image, chat(&[&large])),
         (
             Unscannable::Audio,
-            parts(json!({"input_audio": {"data": "AAAA"}, "type": "input_audio"})),
+            parts(json!({"input_audio": {"data": "AAAA".repeat(1000)}, "type": "input_audio"})),
         ),
         (Unscannable::File, parts(json!({"type": "file", "file": {"file_id": "file-1"}}))),
         (Unscannable::File, parts(json!({"type": "hologram", "data": "AAAA"}))),
@@ -81,9 +88,25 @@ fn tables(people: usize) -> Vec<Value> {
         each(|n| format!("<row>\n  <email>p{n}@example.com</email>\n</row>"), "\n"),
         format!("Here they are: {objects}"),
         format!("{objects:#}"),
+        json!({"stdout": each(|n| format!("{n},p{n}@example.com"), "\n")}).to_string(),
+        json!({"body": objects.to_string()}).to_string(),
+        each(|n| format!("- id: {n}\n  home: p{n}@example.com\n  work: w{n}@example.com"), "\n"),
+        each(|n| format!("- p{n}@example.com"), "\n"),
+        each(|n| format!("{n:<4}  {:<20}  active", format!("p{n}@example.com")), "\n"),
+        each(|n| format!("p{n}@example.com"), "\n"),
+        each(|n| format!("{n},p{n}@example.com,w{n}@example.com{}", ",".repeat(n % 7 / 6)), "\n"),
     ];
     let called = json!({"messages": [{"tool_calls": [{"function": {"arguments": json!({"rows": objects}).to_string()}}]}]});
-    texts.iter().map(|text| chat(&[text])).chain([called, json!({"made_up": objects})]).collect()
+    let email = |at: &str, n| format!("{at}{n}@example.com");
+    let data: [Value; 5] = [
+        objects,
+        (0..people).map(|n| json!([n, email("p", n), email("w", n)])).collect(),
+        (0..people).map(|n| json!({"emails": [email("p", n)]})).collect(),
+        (0..people).map(|n| (format!("u{n}"), email("p", n))).collect(),
+        (0..people).map(|n| email("p", n)).collect(),
+    ];
+    let data = data.iter().flat_map(|data| [json!({"made_up": data}), chat(&[&data.to_string()])]);
+    texts.iter().map(|text| chat(&[text])).chain(data).chain([called]).collect()
 }
 
 #[test]
@@ -104,7 +127,15 @@ fn a_long_transcript_log_or_conversation_is_no_table() {
             .join("\n");
     let log = lines(|n| format!("203.0.{}.{},GET,/index.html", n / 250, n % 250 + 1)).join("\n");
     let turns = lines(|n| json!({"email": format!("p{n}@example.com")}).to_string());
+    let prose = [
+        |n| format!("- Fix a crash in module {n}, by dev{n}@example.com"),
+        |n| format!("commit {n}\nAuthor: Dev <dev{n}@example.com>\n\n    Fix it\n"),
+        |n| format!("10:00 INFO login ok user=p{n}@example.com took {n} ms"),
+        |n| format!("Then we wrote to p{n}@example.com, who said no."),
+    ];
+    let prose = prose.map(|line: fn(usize) -> String| lines(line).join("\n"));
     for request in [
+        chat(&prose.each_ref().map(String::as_str)),
         chat(&[&transcript]),
         chat(&[&log]),
         chat(&turns.iter().map(String::as_str).collect::<Vec<_>>()),

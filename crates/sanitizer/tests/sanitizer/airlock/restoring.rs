@@ -1,154 +1,7 @@
-use std::sync::Arc;
-
-use bytes::BytesMut;
-use doorman_core::{Leeway, Originals};
-use doorman_wire::chat::{Request, Restoring, Stream};
-use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{chat, content, private_key, sent, try_scrub};
-
-/// A prompt as the model saw it, and ways for the model to answer.
-struct Model {
-    saw: String,
-    request: String,
-    originals: Option<Arc<dyn Originals>>,
-}
-
-impl Model {
-    fn asked(request: &Value) -> Self {
-        let originals = try_scrub(&request.to_string(), Leeway::NONE).unwrap().originals;
-        Self { saw: content(&sent(request), 0).to_owned(), request: request.to_string(), originals }
-    }
-
-    fn restoring(&self) -> Option<Restoring> {
-        Some(Restoring::new(
-            &Request::read(self.request.as_bytes()).unwrap(),
-            self.originals.clone()?,
-        ))
-    }
-
-    fn whole(&self, message: Value) -> Value {
-        let answer = json!({"choices": [{"message": message}]}).to_string().into_bytes();
-        let restored = self.restoring().and_then(|mut restoring| restoring.whole(&answer).unwrap());
-        serde_json::from_slice::<Value>(&restored.unwrap_or(answer)).unwrap()["choices"][0]["message"].take()
-    }
-
-    /// The choices that the caller gets for these, with the bytes cut into reads of `read_bytes`.
-    fn streamed(&self, choices: impl IntoIterator<Item = Value>, read_bytes: usize) -> Vec<Value> {
-        let events: String = choices
-            .into_iter()
-            .map(|choice| format!("data: {}\n\n", json!({"id": "c", "choices": [choice]})))
-            .collect();
-        let mut stream =
-            Stream::answering(&Request::read(self.request.as_bytes()).unwrap(), self.restoring());
-        let mut out = BytesMut::new();
-        events.as_bytes().chunks(read_bytes).for_each(|read| stream.relay(read, &mut out).unwrap());
-        let events = str::from_utf8(&out).unwrap().split_terminator("\n\n");
-        events
-            .map(|event| {
-                serde_json::from_str::<Value>(&event["data: ".len()..]).unwrap()["choices"][0]
-                    .take()
-            })
-            .collect()
-    }
-}
-
-fn text_delta(index: u64, text: &str) -> Value {
-    json!({"index": index, "delta": {"content": text}})
-}
-
-fn call_delta(index: u64, arguments: &str) -> Value {
-    json!({"index": 0, "delta": {"tool_calls": [{"function": {"arguments": arguments}, "index": index}]}})
-}
-
-fn finish(index: u64) -> Value {
-    json!({"index": index, "delta": {}, "finish_reason": "stop"})
-}
-
-fn joined(choices: &[Value], pointer: &str) -> String {
-    choices.iter().filter_map(|choice| choice.pointer(pointer)?.as_str()).collect()
-}
-
-fn pieces(text: &str, sizes: &[usize]) -> Vec<String> {
-    let mut rest = text.chars();
-    let pieces = sizes.iter().cycle().map(|size| rest.by_ref().take(*size).collect::<String>());
-    pieces.take_while(|piece| !piece.is_empty()).collect()
-}
-
-fn any_text() -> impl Strategy<Value = String> {
-    let own_placeholder = content(&sent(&chat(&["ana@example.com"])), 0).to_owned();
-    let fixed = [
-        "ana@example.com",
-        "Maria Gonzalez",
-        "José García",
-        r"Jos\u00e9 Garc\u00eda",
-        "4111 1111 1111 1111",
-        "+34 612 345 678",
-        "password: ",
-        r#""password": ""#,
-        r#"a"b\c9!Zq"#,
-        r#"a\"b\\c9!Zq"#,
-        "221B Baker Street\nLondon NW1 6XE",
-        "\"",
-        "\\",
-        "\n",
-        r"\n",
-        " ",
-        " ",
-        ", ",
-        "{\"",
-        "\":\"",
-        "\"}",
-        "[",
-        "]",
-        "[\"",
-        "EMAIL_",
-        "PERSON",
-        "🚪",
-    ];
-    let made = [
-        private_key(),
-        private_key().replace('\n', r"\n"),
-        own_placeholder.replace(['[', ']'], ""),
-        own_placeholder,
-    ];
-    let fragments: Vec<String> = fixed.map(String::from).into_iter().chain(made).collect();
-    let fragment = prop_oneof![9 => prop::sample::select(fragments), 1 => ".{0,4}"];
-    prop::collection::vec(fragment, 0..14).prop_map(|fragments| fragments.concat())
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-    })]
-
-    #[test]
-    fn any_text_comes_back_as_it_was_however_the_stream_is_cut(
-        text in any_text(), sizes in prop::collection::vec(1..9usize, 1..4), read_bytes in 1..200usize,
-    ) {
-        let model = Model::asked(&chat(&[&text]));
-        prop_assert_eq!(&model.whole(json!({"content": model.saw}))["content"], &json!(text));
-        let deltas = pieces(&model.saw, &sizes).into_iter().map(|piece| text_delta(0, &piece));
-        prop_assert_eq!(joined(&model.streamed(deltas.chain([finish(0)]), read_bytes), "/delta/content"), text);
-    }
-
-    #[test]
-    fn any_text_comes_back_as_it_was_in_tool_arguments(text in any_text(), sizes in prop::collection::vec(1..9usize, 1..4)) {
-        let model = Model::asked(&chat(&[&text]));
-        let deltas = pieces(&json!({"file": model.saw}).to_string(), &sizes).into_iter().map(|piece| call_delta(3, &piece));
-        let arguments = joined(&model.streamed(deltas.chain([finish(0)]), 4096), "/delta/tool_calls/0/function/arguments");
-        prop_assert_eq!(serde_json::from_str::<Value>(&arguments).unwrap(), json!({"file": text}));
-    }
-
-    #[test]
-    fn a_scrubbed_body_and_its_tool_arguments_are_valid_json(key in any_text(), value in any_text(), number: u64) {
-        let data = json!({&key: value, "password": value, "phone": number});
-        let request = sent(&json!({"own": data, "messages": [{"tool_calls": [{"function": {"arguments": data.to_string()}}]}]}));
-        let arguments = request.pointer("/messages/0/tool_calls/0/function/arguments").unwrap();
-        prop_assert!(serde_json::from_str::<Value>(arguments.as_str().unwrap()).unwrap().is_object());
-    }
-}
+use super::model::{Model, call_delta, finish, joined, text_delta};
+use super::{chat, private_key};
 
 #[test]
 fn a_value_is_escaped_to_suit_where_the_model_puts_it() {
@@ -224,4 +77,44 @@ fn interleaved_choices_and_calls_are_restored_apart() {
         joined(&choices, "/delta/tool_calls/0/function/arguments"),
         r#"""a@example.com"a@example.com""#
     );
+}
+
+#[test]
+fn a_value_moves_between_kinds_of_literal_with_one_layer_of_escapes() {
+    for source in [r#"name = "Jos\u00e9 Garc\u00eda""#, r#"greet("Jos\u00e9 Garc\u00eda")"#] {
+        let model = Model::asked(&chat(&[source]));
+        let arguments = json!([model.saw.split('"').nth(1)]).to_string();
+        let answer = model.whole(json!({"tool_calls": [{"function": {"arguments": arguments}}]}));
+        assert_eq!(answer["tool_calls"][0]["function"]["arguments"], r#"["José García"]"#);
+    }
+
+    let model = Model::asked(&chat(&[&private_key()]));
+    let pretty = |key: &str| format!("{:#}", json!({"keys": [key, key], "one": key}));
+    assert_eq!(
+        model.whole(json!({"content": pretty(&model.saw)}))["content"],
+        pretty(&private_key())
+    );
+}
+
+#[test]
+fn an_unquoted_placeholder_is_a_number_only_if_json_allows_it() {
+    let model = Model::asked(&chat(&[r#"{"lat": 40.712776, "lng": -74.005974, "zip": "02134"}"#]));
+    assert_eq!(model.saw.matches('[').count(), 3, "{}", model.saw);
+    let arguments = model.saw.replace("\"[", "[").replace("]\"", "]");
+    let answer = model.whole(json!({"tool_calls": [{"function": {"arguments": arguments}}]}));
+    assert_eq!(
+        answer["tool_calls"][0]["function"]["arguments"],
+        r#"{"lat": 40.712776, "lng": -74.005974, "zip": "02134"}"#
+    );
+}
+
+#[test]
+fn any_string_of_a_delta_may_be_cut_but_an_id_is_never_held_back() {
+    let model = Model::asked(&chat(&["a@example.com"]));
+    let (start, end) = model.saw.split_at(9);
+    let delta =
+        |text| json!({"index": 0, "delta": {"reasoning_details": [{"id": "rE", "summary": text}]}});
+    let choices = model.streamed([delta(start), delta(end), finish(0)], 4096);
+    assert_eq!(joined(&choices, "/delta/reasoning_details/0/summary"), "a@example.com");
+    assert_eq!(choices[0]["delta"]["reasoning_details"][0]["id"], "rE");
 }

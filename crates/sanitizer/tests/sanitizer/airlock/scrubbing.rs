@@ -49,6 +49,47 @@ fn a_tool_result_in_json_is_read_without_its_escapes() {
 }
 
 #[test]
+fn a_literal_with_escapes_loses_what_its_surroundings_or_its_lines_show() {
+    for (text, expected) in [
+        (r#"the password is "lily9\\garden""#, r#"the password is "[SECRET]""#),
+        (r#"mysql --password "lily8\\garden""#, r#"mysql --password "[SECRET]""#),
+        (r#"curl -u "admin:rose8\"garden""#, r#"curl -u "admin:[SECRET]""#),
+        (
+            r#"{"password": "a\\b\"c\n d9\ud83d\udeaa\\", "a": 1}"#,
+            r#"{"password": "[SECRET]", "a": 1}"#,
+        ),
+        (
+            r#"{"out": "{\"password\": \"a\\\"b9 !Zq\"}"}"#,
+            r#"{"out": "{\"password\": \"[SECRET]\"}"}"#,
+        ),
+        (
+            r#"{"out": "{\"first_name\": \"Zorbl\\u00e1t\"}"}"#,
+            r#"{"out": "{\"first_name\": \"[PERSON]\"}"}"#,
+        ),
+        (r#"{"out": "DB_PASSWORD=lily8\\garden\nA=1"}"#, r#"{"out": "DB_PASSWORD=[SECRET]\nA=1"}"#),
+        (
+            r"{'note': 'hi\nMaria Gonzalez', 'b':'x\n4111111111111111'}",
+            r"{'note': 'hi\n[PERSON]', 'b':'x\n[CARD]'}",
+        ),
+    ] {
+        assert_eq!(untagged(content(&sent(&chat(&[text])), 0)), expected);
+    }
+}
+
+#[test]
+fn a_schemas_sample_values_are_data_under_their_propertys_name() {
+    let schema = |password: &str, other: &str, card: Value| {
+        json!({"response_format": {"properties": {
+            "password": {"default": password, "description": "Secret2use", "anyOf": [{"const": other}]},
+            "paid_with": {"example": card},
+        }}})
+    };
+    let sent =
+        sent_text(&schema("tulip4garden", "lily5garden", json!(4111111111111111_u64)).to_string());
+    assert_eq!(untagged(&sent), schema("[SECRET]", "[SECRET]", json!("[CARD]")).to_string());
+}
+
+#[test]
 fn tool_arguments_stay_valid_json_even_when_a_number_is_replaced() {
     let arguments =
         json!({"password": "a\"b\\c\nd9!x", "phone": 6125550143_u64, "count": 3}).to_string();
@@ -82,31 +123,6 @@ fn a_participants_name_stays_a_valid_name() {
     let request =
         sent(&json!({"messages": [{"role": "user", "name": "Maria_Gonzalez", "content": "Hi"}]}));
     assert_eq!(untagged(request["messages"][0]["name"].as_str().unwrap()), "PERSON");
-}
-
-#[test]
-fn a_value_is_hidden_from_its_first_finding_on_and_earlier_turns_do_not_change() {
-    let turns = [
-        "Hello",
-        "The password is: tulip4garden",
-        "Run `mysql -ptulip4garden`, then try tulip4garden",
-    ];
-    let all = sent(&chat(&turns));
-    assert_eq!(untagged(content(&all, 2)), "Run `mysql -p[SECRET]`, then try [SECRET]");
-    assert!(content(&all, 2).contains(content(&all, 1).rsplit(' ').next().unwrap()));
-    for count in 1..3 {
-        assert_eq!(
-            sent(&chat(&turns[..count]))["messages"].as_array().unwrap()[..],
-            all["messages"].as_array().unwrap()[..count]
-        );
-    }
-}
-
-#[test]
-fn a_stock_password_or_a_part_of_a_word_is_not_a_repeat() {
-    let request =
-        sent(&chat(&["db://app:postgres@host and Dr. Ann", "Is postgres down? Annual report"]));
-    assert_eq!(content(&request, 1), "Is postgres down? Annual report");
 }
 
 #[test]
@@ -144,11 +160,22 @@ fn a_kept_kind_goes_as_it_is() {
 
 #[test]
 fn only_an_id_that_is_personal_data_is_concealed() {
-    assert_eq!(
-        ["ticket-42", "u7", "08cade40-e8c1-4403-ac34-3038f735242a"]
-            .map(|id| airlock(1).conceal(id)),
-        [None, None, None]
-    );
+    let (airlock_1, uuid) = (airlock(1), "08cade40-e8c1-4403-ac34-3038f735242a");
+    for id in [
+        "ticket-42",
+        "u7",
+        "service-7",
+        "inv-1",
+        "order_123",
+        "support-bot",
+        "nightly_batch_job",
+        uuid,
+    ] {
+        assert_eq!(airlock_1.conceal(id), None, "{id}");
+    }
+    for id in ["Maria_Gonzalez", "maria.gonzalez", "user:john-smith-42"] {
+        assert!(airlock_1.conceal(id).is_some(), "{id}");
+    }
     let hashes =
         [(1, "a@example.com"), (1, "a@example.com"), (2, "a@example.com"), (1, "Maria Gonzalez")];
     let [one, again, other_key, other_id] =

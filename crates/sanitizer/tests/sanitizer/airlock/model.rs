@@ -1,0 +1,74 @@
+use std::sync::Arc;
+
+use bytes::BytesMut;
+use doorman_core::{Leeway, Originals};
+use doorman_wire::chat::{Request, Restoring, Stream};
+use serde_json::{Value, json};
+
+use super::{content, sent, try_scrub};
+
+/// A prompt as the model saw it, and ways for the model to answer.
+pub(super) struct Model {
+    pub(super) saw: String,
+    request: String,
+    originals: Option<Arc<dyn Originals>>,
+}
+
+impl Model {
+    pub(super) fn asked(request: &Value) -> Self {
+        let originals = try_scrub(&request.to_string(), Leeway::NONE).unwrap().originals;
+        Self { saw: content(&sent(request), 0).to_owned(), request: request.to_string(), originals }
+    }
+
+    fn restoring(&self) -> Option<Restoring> {
+        Some(Restoring::new(
+            &Request::read(self.request.as_bytes()).unwrap(),
+            self.originals.clone()?,
+        ))
+    }
+
+    pub(super) fn whole(&self, message: Value) -> Value {
+        let answer = json!({"choices": [{"message": message}]}).to_string().into_bytes();
+        let restored = self.restoring().and_then(|mut restoring| restoring.whole(&answer).unwrap());
+        serde_json::from_slice::<Value>(&restored.unwrap_or(answer)).unwrap()["choices"][0]["message"].take()
+    }
+
+    /// The choices that the caller gets for these, with the bytes cut into reads of `read_bytes`.
+    pub(super) fn streamed(
+        &self,
+        choices: impl IntoIterator<Item = Value>,
+        read_bytes: usize,
+    ) -> Vec<Value> {
+        let events: String = choices
+            .into_iter()
+            .map(|choice| format!("data: {}\n\n", json!({"id": "c", "choices": [choice]})))
+            .collect();
+        let mut stream =
+            Stream::answering(&Request::read(self.request.as_bytes()).unwrap(), self.restoring());
+        let mut out = BytesMut::new();
+        events.as_bytes().chunks(read_bytes).for_each(|read| stream.relay(read, &mut out).unwrap());
+        let events = str::from_utf8(&out).unwrap().split_terminator("\n\n");
+        events
+            .map(|event| {
+                serde_json::from_str::<Value>(&event["data: ".len()..]).unwrap()["choices"][0]
+                    .take()
+            })
+            .collect()
+    }
+}
+
+pub(super) fn text_delta(index: u64, text: &str) -> Value {
+    json!({"index": index, "delta": {"content": text}})
+}
+
+pub(super) fn call_delta(index: u64, arguments: &str) -> Value {
+    json!({"index": 0, "delta": {"tool_calls": [{"function": {"arguments": arguments}, "index": index}]}})
+}
+
+pub(super) fn finish(index: u64) -> Value {
+    json!({"index": index, "delta": {}, "finish_reason": "stop"})
+}
+
+pub(super) fn joined(choices: &[Value], pointer: &str) -> String {
+    choices.iter().filter_map(|choice| choice.pointer(pointer)?.as_str()).collect()
+}
