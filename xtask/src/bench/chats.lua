@@ -10,7 +10,7 @@ function setup(thread)
   table.insert(threads, thread)
 end
 
-local passages, parts = {}, {}
+local passages, parts, keys = {}, {}, {}
 local message_count = tonumber(setting("MESSAGES"))
 local opening = '{"model":"' .. setting("MODEL") .. '","stream":' .. setting("STREAMED") .. ',"messages":['
 local ending = setting("STREAMED") == "true" and "data: [DONE]" or '"finish_reason":"stop"'
@@ -34,14 +34,23 @@ function init()
   for passage in io.lines(setting("PASSAGES")) do
     table.insert(passages, passage)
   end
+  for key in io.lines(setting("KEYS")) do
+    table.insert(keys, "Bearer " .. key)
+  end
   serial, answered, refused = tonumber(setting("SERIAL")), 0, 0
   wrk.method = "POST"
   wrk.headers["Content-Type"] = "application/json"
-  wrk.headers["Authorization"] = "Bearer " .. setting("KEY")
+  wrk.headers["Authorization"] = keys[1]
   wrk.body = next_body()
   if setting("NEW_TEXT") == "true" then
     request = function()
       return wrk.format(nil, nil, nil, next_body())
+    end
+  elseif setting("TAKES_TURNS") == "true" then
+    local before, after = wrk.format():match("^(.*)" .. keys[1] .. "(.*)$")
+    request = function()
+      serial = serial + 1
+      return before .. keys[serial % #keys + 1] .. after
     end
   end
 end

@@ -34,7 +34,8 @@ pub(super) fn bytes_each(gateway: &Running) -> Result<f64> {
 }
 
 fn request(endpoint: &Endpoint) -> String {
-    let Endpoint { address, path, model, key } = endpoint;
+    let Endpoint { address, path, model, keys } = endpoint;
+    let key = &keys[0];
     let content = prose::passages(1, Row::OpenStreams.load().message_bytes).concat();
     let messages = [json!({"role": "user", "content": content})];
     let body = json!({"model": model, "stream": true, "messages": messages}).to_string();

@@ -2,7 +2,7 @@
 
 use super::gateway::Gateway;
 use super::measure::{Figure, Measured};
-use super::row::Target;
+use super::row::{Row, Target};
 
 const HEADINGS: [&str; 8] =
     ["", "Gateway", "Measured", "× nginx", "Target", "Calls/s", "× TensorZero", "Target"];
@@ -44,11 +44,18 @@ fn line(title: &str, measured: &Measured, gateway: Gateway, figure: Figure) -> L
         Target::AboveNginx(most) => {
             nginx.map(|nginx| verdict(&format!("≤ nginx + {most} {unit}"), cost <= nginx + most))
         }
+        Target::TimesOneKey(most) => of(Gateway::Doorman).map(|(_, one)| {
+            verdict(
+                &format!("{:.2} × one key, ≤ {most} ×", cost / one.cost),
+                cost <= one.cost * most,
+            )
+        }),
         Target::AtMost(most) => Some(verdict(&format!("≤ {most} {unit}"), cost <= most)),
     };
     let rate_verdict = (times_peer.zip(measured.row.rate_target()))
         .map(|(times, least)| verdict(&format!("≥ {least} ×"), times >= least));
-    let is_doorman = gateway == Gateway::Doorman;
+    let is_doorman =
+        gateway == if measured.row == Row::ManyKeys { Gateway::Crowded } else { Gateway::Doorman };
     [
         Some(title.to_owned()),
         Some(gateway.name().to_owned()),
@@ -68,7 +75,6 @@ fn verdict(target: &str, is_met: bool) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::row::Row;
     use super::Gateway::{Doorman, Nginx, TensorZero};
     use super::*;
 

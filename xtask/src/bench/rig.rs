@@ -10,7 +10,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tempfile::TempDir;
 
 use super::cores::Cores;
-use super::gateway::{Installed, Running};
+use super::gateway::{Gateway, Installed, Running};
 use super::row::Row;
 use super::{Options, chosen};
 use crate::cargo;
@@ -45,6 +45,11 @@ impl Rig {
             runs: options.runs,
             mock: cargo::build_helper("mock")?,
             gateways: chosen(&options.only)
+                .chain(
+                    chosen(&options.rows)
+                        .any(|row| row == Row::ManyKeys)
+                        .then_some(Gateway::Crowded),
+                )
                 .map(|gateway| gateway.install(options.bin_dir.as_deref()))
                 .collect::<Result<_>>()?,
             target_folder: cargo::target_folder()?,
@@ -69,7 +74,9 @@ impl Rig {
             TcpStream::connect(upstream).ok()
         })?;
         let start = |gateway: &Installed| gateway.start(scratch.path(), upstream, &row.load());
-        let gateways = self.cores.on_gateway_core(|| self.gateways.iter().map(start).collect())?;
+        let gateways = self.cores.on_gateway_core(|| {
+            self.gateways.iter().filter(|one| one.is_in(row)).map(start).collect()
+        })?;
         Ok(Stage { gateways, upstream, _mock: mock, scratch })
     }
 }

@@ -14,6 +14,8 @@ pub(super) enum Row {
     LargeExternal,
     /// 200 events, each its own write, on 16 connections
     Stream,
+    /// Small chats from 100,000 keys of 10,000 modules in turn, beside those of one key
+    ManyKeys,
     /// The median time that a gateway adds to a small call on one connection
     Latency,
     /// Memory before the first call
@@ -26,6 +28,7 @@ pub(super) enum Target {
     TimesNginx(f64),
     AboveNginx(f64),
     AtMost(f64),
+    TimesOneKey(f64),
 }
 
 /// The shape of a row's calls.
@@ -35,6 +38,8 @@ pub(super) struct Load {
     pub(super) message_bytes: usize,
     pub(super) streamed: bool,
     pub(super) external: bool,
+    /// Whether each call takes the endpoint's next key.
+    pub(super) takes_turns: bool,
 }
 
 impl Row {
@@ -45,11 +50,13 @@ impl Row {
             message_bytes: 240,
             streamed: false,
             external: false,
+            takes_turns: false,
         };
         let large = Load { connections: 16, messages: 50, message_bytes: 1970, ..small };
         match self {
             Self::Small | Self::IdleMemory => small,
             Self::SmallExternal => Load { external: true, ..small },
+            Self::ManyKeys => Load { takes_turns: true, ..small },
             Self::Large => large,
             Self::LargeExternal => Load { external: true, ..large },
             Self::Stream | Self::OpenStreams => Load { connections: 16, streamed: true, ..small },
@@ -64,6 +71,7 @@ impl Row {
             Self::Large => Target::TimesNginx(1.5),
             Self::LargeExternal => Target::TimesNginx(3.7),
             Self::Stream => Target::TimesNginx(1.1),
+            Self::ManyKeys => Target::TimesOneKey(1.1),
             Self::Latency => Target::AboveNginx(50.0),
             Self::IdleMemory => Target::AtMost(20.0),
             Self::OpenStreams => Target::AtMost(50.0),
@@ -82,6 +90,7 @@ impl Row {
             Self::Large => "CPU a call: large, local",
             Self::LargeExternal => "CPU a call: large, external",
             Self::Stream => "CPU a call: stream",
+            Self::ManyKeys => "CPU a call: many keys",
             Self::Latency => "Added latency",
             Self::IdleMemory => "Idle memory",
             Self::OpenStreams => "Memory a stream",

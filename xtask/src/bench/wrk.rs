@@ -43,6 +43,7 @@ impl<'a> Wrk<'a> {
     }
 
     pub(super) fn run(&mut self, endpoint: &Endpoint, seconds: u32) -> Result<Tally> {
+        fs::write(self.scratch.join("keys.txt"), endpoint.keys.join("\n"))?;
         let output = Command::new(self.program)
             .current_dir(self.scratch)
             .args(["--threads=1", "--timeout=30s", "--script=chats.lua"])
@@ -51,7 +52,8 @@ impl<'a> Wrk<'a> {
             .arg(format!("http://{}{}", endpoint.address, endpoint.path))
             .env("BENCH_PASSAGES", "passages.txt")
             .env("BENCH_MODEL", endpoint.model)
-            .env("BENCH_KEY", &endpoint.key)
+            .env("BENCH_KEYS", "keys.txt")
+            .env("BENCH_TAKES_TURNS", self.load.takes_turns.to_string())
             .env("BENCH_MESSAGES", self.load.messages.to_string())
             .env("BENCH_STREAMED", self.load.streamed.to_string())
             .env("BENCH_NEW_TEXT", self.load.external.to_string())

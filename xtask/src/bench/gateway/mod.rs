@@ -1,5 +1,6 @@
 //! The gateways that are compared.
 
+mod crowd;
 mod doorman;
 mod nginx;
 mod tensorzero;
@@ -11,7 +12,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::row::Load;
+use super::row::{Load, Row};
 use crate::cargo;
 use crate::process::Server;
 use crate::toolbox::Tool;
@@ -22,6 +23,8 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum Gateway {
     Doorman,
+    #[value(skip)]
+    Crowded,
     Nginx,
     #[value(name = "tensorzero")]
     TensorZero,
@@ -29,6 +32,7 @@ pub(super) enum Gateway {
 
 pub(super) enum Installed {
     Doorman(PathBuf),
+    Crowded { binaries: PathBuf, python: PathBuf },
     Nginx(PathBuf),
     TensorZero(TensorZero),
 }
@@ -44,13 +48,14 @@ pub(super) struct Endpoint {
     pub(super) address: SocketAddr,
     pub(super) path: &'static str,
     pub(super) model: &'static str,
-    pub(super) key: String,
+    pub(super) keys: Vec<String>,
 }
 
 impl Gateway {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Doorman => "Doorman",
+            Self::Crowded => "Doorman, 100,000 keys",
             Self::Nginx => "nginx",
             Self::TensorZero => "TensorZero",
         }
@@ -59,6 +64,10 @@ impl Gateway {
     pub(super) fn install(self, prebuilt_doorman: Option<&Path>) -> Result<Installed> {
         Ok(match self {
             Self::Doorman => Installed::Doorman(cargo::doorman_binaries(prebuilt_doorman)?),
+            Self::Crowded => Installed::Crowded {
+                binaries: cargo::doorman_binaries(prebuilt_doorman)?,
+                python: Tool::Python.path()?,
+            },
             Self::Nginx => Installed::Nginx(Tool::Nginx.path()?),
             Self::TensorZero => Installed::TensorZero(TensorZero::install()?),
         })
@@ -66,6 +75,14 @@ impl Gateway {
 }
 
 impl Installed {
+    pub(super) fn is_in(&self, row: Row) -> bool {
+        match self {
+            Self::Doorman(_) => true,
+            Self::Crowded { .. } => row == Row::ManyKeys,
+            Self::Nginx(_) | Self::TensorZero(_) => row != Row::ManyKeys,
+        }
+    }
+
     pub(super) fn start(
         &self,
         scratch: &Path,
@@ -73,7 +90,10 @@ impl Installed {
         load: &Load,
     ) -> Result<Running> {
         match self {
-            Self::Doorman(binaries) => doorman::start(binaries, scratch, upstream, load),
+            Self::Doorman(binaries) => doorman::start(binaries, None, scratch, upstream, load),
+            Self::Crowded { binaries, python } => {
+                doorman::start(binaries, Some(python), scratch, upstream, load)
+            }
             Self::Nginx(program) => nginx::start(program, scratch, upstream),
             Self::TensorZero(tensorzero) => tensorzero.start(scratch, upstream),
         }
@@ -83,6 +103,11 @@ impl Installed {
 impl Endpoint {
     /// OpenAI's chat API, from a server that checks no key.
     pub(super) fn plain(address: SocketAddr) -> Self {
-        Self { address, path: "/v1/chat/completions", model: "bench", key: "unchecked".into() }
+        Self {
+            address,
+            path: "/v1/chat/completions",
+            model: "bench",
+            keys: vec!["unchecked".into()],
+        }
     }
 }
