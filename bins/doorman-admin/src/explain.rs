@@ -15,7 +15,7 @@ const MOST_BYTES: u64 = 128 << 20;
 #[derive(Args)]
 pub(crate) struct Explain {
     /// The id of the client key that would call [default: one that has every tier]
-    #[arg(long, value_name = "ID", required_unless_present = "module")]
+    #[arg(long, value_name = "ID")]
     key: Option<String>,
     /// As X-Module-Id
     #[arg(long, value_name = "M")]
@@ -42,6 +42,10 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(crate) async fn run(self, admin: &Admin) -> anyhow::Result<()> {
+        ensure!(
+            self.key.is_some() || self.module.is_some(),
+            "say who would call, with --key or --module"
+        );
         let key = match &self.key {
             Some(id) => admin.key(id).await?,
             None => self.any_key()?,

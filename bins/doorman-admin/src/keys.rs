@@ -99,7 +99,7 @@ impl Terms {
         }
         let limits = &mut rights.limits;
         if !self.modules.is_empty() {
-            rights.modules = self.modules;
+            rights.modules = self.modules.into();
         }
         if !self.workflows.is_empty() {
             rights.workflows = self
@@ -109,7 +109,7 @@ impl Terms {
                 .collect();
         }
         if !self.tiers.is_empty() {
-            limits.tiers = self.tiers;
+            limits.tiers = self.tiers.into();
         }
         set(&mut rights.name, self.name, Into::into);
         set(&mut rights.user, self.user, Into::into);

@@ -114,6 +114,7 @@ impl Appender {
         self.file = file.map_err(Trouble::Passing)?.into();
         self.day_ends = end_of(day);
         self.end.begin_day(day);
+        self.history.forget_before(day);
         Ok(())
     }
 

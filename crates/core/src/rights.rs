@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::{KeyId, ModuleId, Name, Pattern, ServiceTier, Usd};
 
@@ -28,9 +29,9 @@ pub struct Rights {
     /// A label for people.
     pub name: Option<String>,
     /// The modules that it may call as.
-    pub modules: Vec<Pattern>,
+    pub modules: SmallVec<[Pattern; 1]>,
     /// The workflows that it may declare.
-    pub workflows: Vec<Name>,
+    pub workflows: SmallVec<[Name; 1]>,
     /// The end user of calls that name none.
     pub user: Option<String>,
     /// How much it may do.
@@ -43,7 +44,7 @@ pub struct Rights {
 #[serde(default)]
 pub struct KeyLimits {
     /// The service tiers that it may ask for.
-    pub tiers: Vec<ServiceTier>,
+    pub tiers: SmallVec<[ServiceTier; 4]>,
     /// When it stops working.
     pub expires_at: Option<Timestamp>,
     /// The most that it may spend in a UTC day.
@@ -62,7 +63,7 @@ pub struct KeyLimits {
 impl Default for KeyLimits {
     fn default() -> Self {
         Self {
-            tiers: ServiceTier::ORDINARY.into(),
+            tiers: ServiceTier::ORDINARY[..].into(),
             expires_at: None,
             daily_budget_usd: None,
             monthly_budget_usd: None,

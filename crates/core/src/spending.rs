@@ -118,6 +118,11 @@ impl Spending {
         }
     }
 
+    /// Whether any of it counts against a budget on `day`.
+    pub fn counts_on(&self, day: Date) -> bool {
+        self.day >= day.first_of_month() && !self.monthly.get(None).is_zero()
+    }
+
     /// Charges `cost` on `day`.
     pub fn add(&mut self, day: Date, line: Option<Line>, cost: Usd) {
         self.turn_to(day);

@@ -22,7 +22,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     };
     let config = STARTERS[0].1.replace("http://127.0.0.1:8080/v1", &url);
     Admin::init(home.clone(), &config, "example".into()).await?;
-    let rights = Rights { modules: vec!["default".parse()?], ..Rights::default() };
+    let rights = Rights { modules: ["default".parse()?].into(), ..Rights::default() };
     let (key, ..) = Admin::open(home.clone(), "example".into()).await?.create_key(rights).await?;
 
     let doorman = Doorman::builder(home.clone())?.start().await?;

@@ -64,7 +64,7 @@ pub(crate) async fn run(
             outcome => return outcome,
         };
         let Some(due) = next_look(&errand, &fault, pause, tab) else {
-            return Err(route::as_the_workflow_wants(errand.permit.workflow, fault));
+            return Err(route::as_the_workflow_wants(errand.permit.workflow, fault, tab));
         };
         Box::pin(Watch::new(&errand.permit.module_id, false).sleep_until(desk, due)).await?;
         (tab.has_waited, pause) = (true, (pause * 2).min(*QUEUE_PAUSES.end()));
@@ -81,7 +81,7 @@ fn next_look(errand: &Errand<'_>, fault: &Fault, pause: Duration, tab: &Tab) -> 
     let hint = fault.refusal.retry_after.unwrap_or_default();
     let waits = workflow.when_unavailable == WhenUnavailable::Queue
         && fault.may_pass()
-        && tab.has_attempts_left(workflow);
+        && tab.attempts_left(workflow) > 0;
     (waits && hint <= left).then(|| Instant::now() + pause.min(left).max(hint))
 }
 

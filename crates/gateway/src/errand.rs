@@ -5,7 +5,7 @@ use std::sync::Arc;
 use doorman_core::ledger::{Origin, RolloutMode};
 use doorman_core::{ClientKey, Code, ComputeTier, Line, Name, Refusal, ServiceTier};
 use doorman_moduleid_policy::{HostedTools, Permit, WhenUnavailable};
-use doorman_tier_router::{Candidate, Model, Routes, Shape};
+use doorman_tier_router::{Candidate, Model, Shape};
 use doorman_wire::chat::Request;
 
 use crate::{Intent, Setup, airlock, desk::Desk};
@@ -27,6 +27,8 @@ pub(crate) struct Errand<'a> {
 pub(crate) struct Step<'a> {
     pub(crate) candidate: &'a Arc<Candidate>,
     pub(crate) line: Option<Line>,
+    /// Whether standard capacity comes later in the list.
+    pub(crate) has_stand_in: bool,
 }
 
 /// Holds `intent` against the policy, and keeps personal data out of what that establishes.
@@ -81,17 +83,17 @@ impl<'a> Errand<'a> {
         origin: &mut Origin,
     ) -> Result<Self, Refusal> {
         // A name that matches a pattern is sent on unscrubbed, and recorded.
-        let is_harmless = |alias: &Name| {
+        let is_listed = |alias: &Name| {
             setup.routes.aliases.contains_key(alias)
-                || setup.sanitizer.conceal(alias.as_str()).is_none()
+                || setup.routes.prices.get(alias.as_str()).is_some()
         };
-        let model =
-            setup.routes.model(&request.model).and_then(|(alias, model)| {
-                match is_harmless(&alias) {
-                    true => Ok((alias, model)),
-                    false => Err(Routes::unknown(&request.model)),
-                }
-            });
+        let model = setup.routes.model(&request.model).and_then(|(alias, model)| {
+            if is_listed(&alias) || setup.sanitizer.conceal(alias.as_str()).is_none() {
+                return Ok((alias, model));
+            }
+            let message = "This model's name looks like personal data. The operator can list it in `[models]` or `[prices]`.";
+            Err(Refusal::new(Code::ModelNotFound, message))
+        });
         origin.model_alias = model.as_ref().ok().map(|(alias, _)| alias.clone());
         let permit = permit(desk, setup, key, intent, origin)?;
         let (alias, model) = model?;
@@ -119,15 +121,30 @@ impl<'a> Errand<'a> {
         };
         let (own, stand_ins) = match (mode, model.serving(ServiceTier::InteractiveStandard)) {
             (RolloutMode::Enforce, _) => (model.serving(tier), stand_ins),
+            // Observing must not raise the bill.
+            _ if tier == ServiceTier::BackgroundDiscount && self.permit.access.is_ok() => {
+                (model.serving(tier), model.standing_in_for(tier))
+            }
             (_, []) => (model.standing_in_for(tier), &[][..]),
             (_, standard) => (standard, &[][..]),
         };
-        let premium = |candidate: &Candidate| {
-            (candidate.asked().tier == ServiceTier::InteractiveFast).then_some(Line::Premium)
+        let line = |candidate: &Candidate| match candidate.asked().tier {
+            ServiceTier::InteractiveFast => Some(Line::Premium),
+            _ => candidate.can_spill().then_some(Line::Spillover),
         };
-        let spillover = (rule == WhenUnavailable::SpillToStandard).then_some(Line::Spillover);
-        let own = own.iter().map(move |candidate| Step { candidate, line: premium(candidate) });
-        own.chain(stand_ins.iter().map(move |candidate| Step { candidate, line: spillover }))
+        let spills = rule == WhenUnavailable::SpillToStandard && mode == RolloutMode::Enforce;
+        let has_stand_in = !stand_ins.is_empty();
+        let own = own.iter().map(move |candidate| Step {
+            candidate,
+            line: line(candidate),
+            has_stand_in,
+        });
+        let line = spills.then_some(Line::Spillover);
+        own.chain(stand_ins.iter().map(move |candidate| Step {
+            candidate,
+            line,
+            has_stand_in: false,
+        }))
     }
 
     /// The candidate for this call's model, unless policy or the request's shape rules it out.

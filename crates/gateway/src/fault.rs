@@ -10,6 +10,7 @@ use crate::body::{Unread, no_memory};
 
 const BUSY: &str = "upstream_busy";
 const UNREACHABLE: &str = "upstream_unreachable";
+const OUT_OF_MONEY: &str = "upstream_out_of_money";
 const TOO_SLOW: &str = "first_token_timeout";
 
 /// Why a call, or one attempt at it, failed.
@@ -57,6 +58,11 @@ impl Fault {
     /// Whether the upstream had no room, and took nothing on.
     pub(crate) fn is_busy(&self) -> bool {
         matches!(self.refusal.reason, BUSY | UNREACHABLE)
+    }
+
+    /// Whether the upstream's account is empty, for all of its deployments.
+    pub(crate) fn is_out_of_money(&self) -> bool {
+        self.refusal.reason == OUT_OF_MONEY
     }
 
     /// Whether it counts against the upstream's breaker. A full special class, a workflow's own
@@ -132,6 +138,11 @@ impl Fault {
             |code, meaning| blame(upstream, code, format_args!("answered {status}{meaning}"));
         let lasting = |meaning| answered(Code::UpstreamError, meaning).finally().into();
         let refusal = match status {
+            400 if chat::blames_service_tier(&body) => {
+                answered(Code::UpstreamError, " and does not offer this class")
+                    .because("class_refused")
+                    .finally()
+            }
             400 | 413 | 422 => {
                 let refusal = answered(Code::InvalidRequest, " and will not take this request");
                 let complaint = said.is_some().then(|| Box::new((status, body.clone())));
@@ -147,7 +158,7 @@ impl Fault {
             402 | 429 if status == 402 || chat::is_out_of_money(&body) => {
                 let refusal =
                     answered(Code::UpstreamError, "; the account there has run out of money");
-                return refusal.because("upstream_out_of_money").finally().into();
+                return refusal.because(OUT_OF_MONEY).finally().into();
             }
             300..400 => return lasting(", and Doorman follows no redirect; correct its `url`"),
             404 => answered(Code::UpstreamError, "; check its `url` and the deployment's `model`")

@@ -161,6 +161,11 @@ impl Gateway {
         }
     }
 
+    /// Drops counters that no longer limit anything. It looks at every one, so call it seldom.
+    pub fn forget_idle_counters(&self) {
+        self.desk.quotas.forget_idle(self.desk.clock.now());
+    }
+
     /// The limits in force.
     pub fn limits(&self) -> &Limits {
         &self.desk.limits

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use doorman_core::{Claim, Claims, Code, ModuleId, Refusal, RequestId};
+use doorman_core::{Claim, Claims, Code, ModuleId, Refusal, RequestId, ledger::Origin};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
@@ -40,16 +40,19 @@ impl Idempotency {
         module: &ModuleId,
         key: &str,
         body: &[u8],
-        request_id: RequestId,
+        origin: &Origin,
         now: Timestamp,
     ) -> Claim {
+        let Origin { request_id, ref workflow, ref end_user_id, requested_gateway_tier, .. } =
+            *origin;
+        let intent = format!("\0{workflow:?} {end_user_id:?} {requested_gateway_tier:?}\0");
         self.recent.lock().running.insert(request_id);
         // The key salts the request's hash, so that the store cannot confirm a guess at a prompt.
         let mut hasher = blake3::Hasher::new();
         hasher.update(module.as_str().as_bytes()).update(b"\0").update(key.as_bytes());
         Claim {
             key: hasher.finalize().into(),
-            request: hasher.update(b"\0").update(body).finalize().into(),
+            request: hasher.update(intent.as_bytes()).update(body).finalize().into(),
             request_id,
             expires_at: now.checked_add(KEYS_LAST).unwrap_or(now),
         }
@@ -81,7 +84,7 @@ impl Idempotency {
         };
         match recent.answers.get(&id) {
             _ if earlier.request != claim.request => {
-                Err(conflict("another body; use a new key for a new request"))
+                Err(conflict("another body or intent; use a new key for a new request"))
             }
             Some(answer) => Ok(Some((id, answer.clone()))),
             None if recent.running.contains(&id) => {

@@ -9,6 +9,9 @@ use doorman_tier_router::{Candidate, Offer, Report};
 
 use crate::{desk::Desk, errand::Errand, parcel::Parcel};
 
+/// A fast model's pace, for an unstreamed answer that was given up on.
+const UNSEEN_TOKENS_PER_SECOND: f64 = 200.0;
+
 pub(crate) struct Meter {
     pub(crate) candidate: Arc<Candidate>,
     pub(crate) reserved: Usd,
@@ -27,6 +30,8 @@ pub(crate) struct Meter {
     paced: Vec<Paced>,
     estimated: Usage,
     reported: Option<Usage>,
+    /// Whether the model may be writing an answer of which nothing has come.
+    is_unseen: bool,
     is_waived: bool,
 }
 
@@ -58,6 +63,7 @@ impl Meter {
                 0,
             ),
             reported: None,
+            is_unseen: !errand.request.stream,
             is_waived: false,
         }
     }
@@ -69,7 +75,7 @@ impl Meter {
         estimated_output: u64,
         service_tier: Option<String>,
     ) {
-        self.reported = reported;
+        (self.reported, self.is_unseen) = (reported, false);
         self.estimated.output = estimated_output.min(self.most_output);
         if service_tier.is_some() {
             self.report.service_tier = service_tier;
@@ -111,6 +117,7 @@ impl Meter {
     /// The budget follows what was served, as the price does.
     fn line(&self, served: &Offer) -> Option<Line> {
         match (self.candidate.asked().tier, served.tier) {
+            (ServiceTier::ReservedCapacity, ServiceTier::ReservedCapacity) => None,
             (asked, served) if asked == served => self.funding.budget,
             (_, ServiceTier::InteractiveFast) => Some(Line::Premium),
             (ServiceTier::ReservedCapacity, _) => Some(Line::Spillover),
@@ -121,6 +128,10 @@ impl Meter {
     /// Replaces the hold by the cost, the first time that it is called.
     pub(crate) fn settle(&mut self, desk: &Desk) -> Option<(Usd, CostBasis)> {
         let funds = self.funds.take()?;
+        if self.is_unseen {
+            let written = self.started.elapsed().as_secs_f64() * UNSEEN_TOKENS_PER_SECOND;
+            self.estimated.output = self.most_output.min(written as u64);
+        }
         let (usage, basis) = self.billable()?;
         let offer = self.candidate.served(&self.report).offer;
         let cost = offer.price.of(usage) + self.tool_fee;

@@ -57,8 +57,11 @@ impl Parcel {
         // A placeholder can be longer than what it stands for.
         let input = request.input_tokens.most
             + outbound.body().len().saturating_sub(unscrubbed_bytes) as u64;
-        let worst_case =
-            Candidate::worst_case(input, request.max_output_tokens.or(output_cap), request.choices);
+        let worst_case = Candidate::worst_case(
+            input,
+            request.max_output_tokens.or(output_cap),
+            request.written_choices,
+        );
         let quote = candidate.quote(worst_case)
             + errand.hosted_tools.map(|tools| tools.ceiling_usd).unwrap_or_default();
         let can_cost = !candidate.is_free() || errand.hosted_tools.is_some();

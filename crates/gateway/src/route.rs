@@ -19,11 +19,18 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
     let mut fresh = errand.steps(permit.mode());
     // With the time at which each may be tried again, if it may.
     let mut tried: Vec<(Step<'_>, Option<Instant>)> = Vec::new();
-    while tab.has_attempts_left(workflow) {
-        let is_new = |step: &Step<'_>| {
-            !tried.iter().any(|(one, _)| one.candidate.is_same_capacity(step.candidate))
+    let mut out_of_money = Vec::new();
+    while tab.attempts_left(workflow) > 0 {
+        let is_last = tab.attempts_left(workflow) == 1 && tab.failures > 0;
+        let is_worth_it = |step: &Step<'_>| {
+            let is_tried =
+                tried.iter().any(|(one, _)| one.candidate.is_same_capacity(step.candidate));
+            // The last attempt is kept for the capacity that the workflow falls back on.
+            !(is_tried
+                || (is_last && step.has_stand_in)
+                || out_of_money.contains(&&step.candidate.target.selected_provider))
         };
-        let step = match fresh.find(is_new) {
+        let step = match fresh.find(is_worth_it) {
             Some(step) => step,
             None => {
                 let waiting = tried.iter_mut().filter(|(_, due)| due.is_some());
@@ -50,6 +57,9 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
         if was_tried {
             let wait = wait_before_retry(workflow, step, &fault, tab.attempts);
             tried.push((step, wait.map(|wait| Instant::now() + wait)));
+            out_of_money.extend(
+                fault.is_out_of_money().then_some(&step.candidate.target.selected_provider),
+            );
             // Being told to wait is what a queue is for.
             tab.failures += u32::from(
                 !(workflow.when_unavailable == WhenUnavailable::Queue && fault.is_busy()),
@@ -88,8 +98,11 @@ fn wait_before_retry(
 }
 
 /// The answer to a call whose tier lacks budget, share or capacity.
-pub(crate) fn as_the_workflow_wants(workflow: &Workflow, mut fault: Fault) -> Fault {
-    if workflow.when_unavailable == WhenUnavailable::RetryLater && fault.may_pass() {
+pub(crate) fn as_the_workflow_wants(workflow: &Workflow, mut fault: Fault, tab: &Tab) -> Fault {
+    if workflow.when_unavailable == WhenUnavailable::RetryLater
+        && fault.may_pass()
+        && !tab.has_used_its_key()
+    {
         let usual =
             Duration::from_secs(if fault.refusal.code == Code::BudgetExhausted { 300 } else { 5 });
         let wait = fault.refusal.retry_after.unwrap_or(usual);

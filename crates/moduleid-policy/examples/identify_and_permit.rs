@@ -6,8 +6,10 @@ use doorman_moduleid_policy::{Controls, Intent, Keyring, Module, Policy, mint};
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut policy = Policy::default();
     policy.modules.insert("support".parse()?, Module::default());
-    let (text, stored) =
-        mint(Rights { modules: vec!["support".parse()?], ..Rights::default() }, SystemClock.now());
+    let (text, stored) = mint(
+        Rights { modules: ["support".parse()?].into(), ..Rights::default() },
+        SystemClock.now(),
+    );
     let mut keys = Keyring::default();
     keys.update([stored]);
 

@@ -82,6 +82,13 @@ impl Budgets {
         (books.spent, books.held)
     }
 
+    /// Forgets owners who hold nothing and have spent nothing this month.
+    pub(crate) fn forget_idle(&self, today: Date) {
+        self.0.retain(|owner, account| {
+            Arc::strong_count(account) > 1 || account.books.lock().spent.counts_on(owner.day(today))
+        });
+    }
+
     fn account(&self, owner: Owner) -> Arc<Account> {
         let known = self.0.get(&owner).map(|account| account.clone());
         known.unwrap_or_else(|| {

@@ -1,6 +1,6 @@
 //! Rate limits, by requests and by tokens.
 
-use std::{num::NonZeroU32, time::Duration};
+use std::{num::NonZeroU32, time::Duration, time::Instant};
 
 use dashmap::DashMap;
 use doorman_core::{KeyId, ModuleId, Name, Rate};
@@ -32,6 +32,9 @@ struct Pace {
     tokens: Option<DefaultDirectRateLimiter>,
     /// Tokens that were used and not yet taken from the limiter. The next call pays for them.
     owed: u64,
+    /// Tokens taken for a request that was then refused. A limiter gives nothing back.
+    paid_ahead: u64,
+    last_used: Instant,
 }
 
 impl Paces {
@@ -52,6 +55,10 @@ impl Paces {
         pace.admit(tokens)
     }
 
+    pub(crate) fn forget_idle(&self) {
+        self.0.retain(|_, pace| pace.last_used.elapsed() < Duration::from_hours(1));
+    }
+
     /// Counts tokens beyond those that a request was admitted with, such as its output.
     pub fn owe(&self, who: &Paced, tokens: u64) {
         if let Some(mut pace) = self.0.get_mut(who) {
@@ -68,29 +75,36 @@ impl Pace {
             requests: rate.requests_per_minute.map(limiter),
             tokens: rate.tokens_per_minute.map(limiter),
             owed: 0,
+            paid_ahead: 0,
+            last_used: Instant::now(),
         }
     }
 
     fn admit(&mut self, tokens: u64) -> Result<(), Duration> {
-        if let Some(requests) = &self.requests {
-            requests.check().map_err(|early| early.wait_time_from(MonotonicClock.now()))?;
-        }
-        let Some((limiter, per_minute)) = self.tokens.as_ref().zip(self.rate.tokens_per_minute)
-        else {
-            return Ok(());
-        };
-        let take = |wanted: u64| {
-            let taken = u32::try_from(wanted).unwrap_or(u32::MAX).min(per_minute.get());
-            match NonZeroU32::new(taken).and_then(|taken| limiter.check_n(taken).ok()) {
-                Some(Err(early)) => Err(early.wait_time_from(MonotonicClock.now())),
-                _ => Ok(wanted - u64::from(taken)),
-            }
-        };
+        self.last_used = Instant::now();
         while self.owed > 0 {
-            self.owed = take(self.owed)?;
+            self.owed = self.take_tokens(self.owed)?;
         }
         // A request larger than the whole limit goes when the limiter is full, and is paid off after.
-        self.owed = take(tokens)?;
+        let unpaid = self.take_tokens(tokens.saturating_sub(self.paid_ahead))?;
+        if let Some(Err(early)) = self.requests.as_ref().map(RateLimiter::check) {
+            self.paid_ahead = self.paid_ahead.max(tokens - unpaid);
+            return Err(early.wait_time_from(MonotonicClock.now()));
+        }
+        (self.owed, self.paid_ahead) = (unpaid, self.paid_ahead.saturating_sub(tokens));
         Ok(())
+    }
+
+    /// Takes up to a minute's worth, and gives what is left to pay.
+    fn take_tokens(&self, wanted: u64) -> Result<u64, Duration> {
+        let Some((limiter, per_minute)) = self.tokens.as_ref().zip(self.rate.tokens_per_minute)
+        else {
+            return Ok(0);
+        };
+        let taken = u32::try_from(wanted).unwrap_or(u32::MAX).min(per_minute.get());
+        match NonZeroU32::new(taken).and_then(|taken| limiter.check_n(taken).ok()) {
+            Some(Err(early)) => Err(early.wait_time_from(MonotonicClock.now())),
+            _ => Ok(wanted - u64::from(taken)),
+        }
     }
 }

@@ -176,7 +176,7 @@ impl Permit<'_> {
 
     /// Whether standard capacity may stand in. Leave for a premium tier covers the cheaper one.
     pub fn may_use_standard(&self) -> bool {
-        let lists = [&self.module.tiers, &self.key.rights.limits.tiers, &self.workflow.tiers];
+        let lists = [&self.module.tiers[..], &self.key.rights.limits.tiers, &self.workflow.tiers];
         let covers = |tier: &ServiceTier| *tier != ServiceTier::BackgroundDiscount;
         lists.into_iter().all(|tiers| tiers.iter().any(covers)) || !self.overrides.is_empty()
     }

@@ -57,6 +57,13 @@ impl Quotas {
         Self { budgets, paces: Paces::default(), shares: Shares::default() }
     }
 
+    /// Drops the counters that no longer limit anything. A template's modules come and go.
+    pub fn forget_idle(&self, now: Timestamp) {
+        self.budgets.forget_idle(utc_day(now));
+        self.paces.forget_idle();
+        self.shares.forget_idle(now.as_second());
+    }
+
     /// Holds a call to its key's and its module's rate limits.
     pub fn admit(&self, permit: &Permit<'_>, input_tokens: u64) -> Result<(), Refusal> {
         let too_fast = |who, wait| {

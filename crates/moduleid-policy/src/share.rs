@@ -80,6 +80,12 @@ impl Shares {
         Some(Seat { window: shared, step: now, key: Some(key.clone()) })
     }
 
+    pub(crate) fn forget_idle(&self, second: i64) {
+        self.0.retain(|_, window| {
+            window.lock().0.iter().any(|step| step_of(second) - step.number < STEPS as i64)
+        });
+    }
+
     fn window(&self, module: &ModuleId) -> Arc<Mutex<Window>> {
         self.0.entry(module.clone()).or_default().clone()
     }

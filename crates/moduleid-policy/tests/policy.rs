@@ -5,9 +5,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use doorman_core::ledger::{Call, Dispatch, Entry, History, Origin, Service, Target};
 use doorman_core::{
-    Caps, Code, ComputeTier, Funding, Line, Lines, Owner, RequestId, ServiceTier, Usd, utc_day,
+    Caps, Code, ComputeTier, Funding, Line, Lines, Owner, Rate, RequestId, ServiceTier, Usd,
+    utc_day,
 };
-use doorman_moduleid_policy::{Budgets, Hold, Intent};
+use doorman_moduleid_policy::{Budgets, Hold, Intent, Paced, Paces};
 use jiff::{SignedDuration, Timestamp, civil::date};
 use proptest::prelude::*;
 
@@ -194,4 +195,21 @@ fn intent_from_two_places_must_agree_but_record_ids_add_up() {
     };
     assert_eq!(intent("a", "1").and(intent("a", "2")), Ok(intent("a", "1,2")));
     assert_eq!(intent("a", "1").and(intent("b", "1")).unwrap_err().code, Code::InvalidRequest);
+}
+
+#[test]
+fn a_request_that_one_limit_refuses_does_not_use_up_the_other() {
+    let rate = |requests: u32, tokens: u32| Rate {
+        requests_per_minute: requests.try_into().ok(),
+        tokens_per_minute: tokens.try_into().ok(),
+    };
+    let admitted = |rate, sizes: &[u64]| {
+        let paces = Paces::default();
+        sizes
+            .iter()
+            .map(|tokens| paces.admit(|| Paced::Key("k".into()), rate, *tokens).is_ok())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(admitted(rate(2, 100), &[60, 60, 60, 30]), [true, false, false, true]);
+    assert_eq!(admitted(rate(1, 100), &[30, 30, 30]), [true, false, false]);
 }

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use doorman_core::ledger::Target;
 use doorman_core::{
@@ -206,10 +206,22 @@ impl Candidate {
         Usage::new(input, output_cap.unwrap_or(UNCAPPED_OUTPUT_TOKENS).saturating_mul(choices))
     }
 
+    /// Whether the provider is known to move provisioned calls to standard capacity by itself.
+    pub fn can_spill(&self) -> bool {
+        let provisioned = self.deployment.provisioned.as_ref();
+        provisioned.is_some_and(|bought| {
+            self.class().when_full == WhenFull::ServesStandard || bought.has_spilled.load(Relaxed)
+        })
+    }
+
     /// The offer that the provider is known to serve in place of the one asked for.
-    pub fn stand_in(&self) -> Option<&Offer> {
-        let index = if self.deployment.provisioned.is_some() { self.offers.len() - 1 } else { 0 };
-        (self.class().when_full == WhenFull::ServesStandard).then(|| &self.offers[index])
+    fn stand_in(&self) -> Option<&Offer> {
+        let serves_standard = self.class().when_full == WhenFull::ServesStandard;
+        if self.can_spill() {
+            self.offers.last()
+        } else {
+            self.offers.first().filter(|_| serves_standard)
+        }
     }
 
     /// The most that `worst_case` can cost here.
@@ -220,7 +232,8 @@ impl Candidate {
 
     /// Reads what was served from what the answer reported.
     pub fn served(&self, report: &Report) -> Served<'_> {
-        if self.deployment.provisioned.is_some() {
+        if let Some(bought) = &self.deployment.provisioned {
+            bought.has_spilled.fetch_or(report.has_spilled, Relaxed);
             // Its answers say `default` whoever served them.
             let offer =
                 if report.has_spilled { &self.offers[self.offers.len() - 1] } else { self.asked() };

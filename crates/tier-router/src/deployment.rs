@@ -1,6 +1,6 @@
 //! The capability matrix: what each deployment offers, to whom, and how it is asked for.
 
-use std::{collections::BTreeMap, num::NonZeroU32, sync::Arc};
+use std::{collections::BTreeMap, num::NonZeroU32, sync::Arc, sync::atomic::AtomicBool};
 
 use doorman_core::{Feature, Name, Pattern, Upstream, Usd};
 use serde::Deserialize;
@@ -96,4 +96,6 @@ pub struct Provisioned {
     pub tokens_per_minute: Option<NonZeroU32>,
     /// The standard deployment that takes what does not fit.
     pub spill_to: Option<Arc<Deployment>>,
+    /// Set once the provider has been seen to spill by itself, whatever `when_full` says.
+    pub has_spilled: Arc<AtomicBool>,
 }

@@ -26,7 +26,7 @@ impl Passed {
     /// Notes why `candidate` did not serve.
     pub fn note(&mut self, candidate: &Candidate, why: Refusal, was_tried: bool) {
         let weight = match why.code {
-            _ if was_tried => Weight::Tried,
+            _ if was_tried || why.reason == "paused" => Weight::Tried,
             Code::BudgetHeld => Weight::BudgetHeld,
             Code::BudgetExhausted => Weight::BudgetSpent,
             Code::TierCapacityUnavailable | Code::RateLimited => Weight::Capacity,
@@ -40,7 +40,13 @@ impl Passed {
         if !self.dropped.contains(&dropped) {
             self.dropped.push(dropped);
         }
-        if self.weightiest.as_ref().is_none_or(|(heaviest, _)| weight >= *heaviest) {
+        // Among untried ones, one that time can cure counts for more: a workflow may wait for it.
+        let rank = |weight, why: &Refusal| (weight, weight == Weight::Tried || !why.is_final);
+        if self
+            .weightiest
+            .as_ref()
+            .is_none_or(|(heaviest, kept)| rank(weight, &why) >= rank(*heaviest, kept))
+        {
             self.weightiest = Some((weight, why));
         }
     }

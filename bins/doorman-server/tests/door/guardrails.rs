@@ -120,6 +120,10 @@ fn shadow_and_dry_run_record_what_would_happen_and_serve_standard() {
     }
     assert_eq!(provider.asked(), ["gpt-6-luna default"; 5]);
 
+    assert_eq!(
+        door.caller("nightly_enrichment", "").send().ok().header("x-doorman-tier"),
+        Some("background_discount")
+    );
     door.caller("reply", "--daily-budget 0.0001").send().refused(402, "budget_exhausted");
     denied.header("x-module-id", "other").send().refused(403, "module_not_allowed");
     door.chat("assistant")

@@ -167,6 +167,7 @@ fn retry_later_says_when_and_a_repeated_key_runs_and_bills_once() {
     let (first, again) = (call.send().ok(), call.send().ok());
     assert_eq!((&again.body, again.header("x-doorman-cost-usd")), (&first.body, Some("0")));
     assert_has!(door.call_entry(&again.id()), {"replay_of": first.id(), "settled_cost_usd": "0"});
+    call.clone().header("x-doorman-end-user", "other").send().refused(409, "idempotency_conflict");
     assert!(
         call.saying("Other").send().refused(409, "idempotency_conflict").contains("another body")
     );

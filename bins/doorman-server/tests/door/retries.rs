@@ -93,20 +93,18 @@ fn a_breaker_opens_lets_one_probe_through_and_closes() {
         }
     });
     let config = with_attempts(&upstream, 1)
-        .replace("failures = 1000000", "failures = 2\ncool_down = \"2s\"");
+        .replace("failures = 1000000", "failures = 2\ncool_down = \"3s\"");
     let door = Door::with(&config);
     let statuses = [(); 3].map(|()| door.chat("chat").send().status());
-    door.reconfigure(&format!("{config}[modules.new]"));
     assert_eq!(
         (statuses, door.chat("chat").send().header("x-doorman-reason")),
         ([502, 502, 503], Some("breaker_open"))
     );
+    door.reconfigure(&format!("{config}[modules.new]"));
 
-    let probe = eventually("a probe", || {
-        let caller = door.chat("chat").saying("probe").begin();
-        std::thread::sleep(Duration::from_millis(200));
-        (upstream.chats().len() > 2).then_some(caller)
-    });
+    std::thread::sleep(Duration::from_secs(3));
+    let probe = door.chat("chat").saying("probe").begin();
+    upstream.wait_for_chats(3);
     is_well.store(true, SeqCst);
     door.chat("chat").send().refused(503, "tier_capacity_unavailable");
     drop(probe);

@@ -37,7 +37,10 @@ fn a_voice_loop_fails_fast_with_its_own_code() {
     for late in [voice.send(), voice.streamed().send()] {
         late.refused(504, "voice_capacity_unavailable");
         assert_has!(door.call_entry(&late.id()), {"tier_outcome": "rejected", "downgrade_reason": "first_token_timeout"});
+        assert_ne!(door.call_entry(&late.id())["settled_cost_usd"], "0");
     }
+    // Unstreamed, the model may have been writing all along.
+    assert!(door.entries("call")[2]["output_tokens"].as_u64().unwrap() >= 160);
     assert_eq!(provider.asked(), ["gpt-6.2-sol priority"; 4]);
 }
 
@@ -241,6 +244,8 @@ fn no_field_reaches_a_better_class_by_the_side_door_not_even_one_of_a_new_class(
     assert!(home.admin_fails("check", "").contains("costs more than standard belongs under"));
     home.configure(&provider.config(&[("[\"luna\"]", "[\"ptu\"]")]));
     assert!(home.admin_fails("check", "").contains("belongs under `reserved_capacity`"));
+    home.configure(&provider.config(&[("[\"ptu\"]", "[\"ptu\", \"sol/fast\"]")]));
+    assert!(home.admin_fails("check", "").contains("belongs under `interactive_fast`"));
     home.configure(&provider.config(&[("sol/fast", "sol/fats")]));
     assert!(home.admin_fails("check", "").contains("the nearest is `fast`"));
 }
@@ -335,4 +340,53 @@ fn a_hosted_tool_needs_the_workflows_leave_and_is_reserved_and_charged() {
     let entry = door.call_entry(&voice.field("web_search_options", json!({})).send().ok().id());
     assert_has!(entry, {"settled_cost_usd": "0.03004", "cost_basis": "estimated"});
     assert!(entry["estimated_cost_usd"].as_str().unwrap().starts_with("1.02"));
+}
+
+#[test]
+fn a_providers_own_spillover_is_held_to_the_spillover_budget() {
+    for (when_full, served) in [("serves_standard", 0), ("refuses", 1)] {
+        let provider = Provider::start();
+        let spills = format!("when_full = \"{when_full}\", spill_to");
+        let changes = [
+            ("spill_to =", &*format!("{spills} =")),
+            ("spillover_monthly_budget_usd = \"100\"", "spillover_monthly_budget_usd = 0.005"),
+        ];
+        let door = Door::with(&provider.config(&changes));
+        let call = door.caller("contracted_api", "");
+        provider.set(Capacity::Downgrading);
+        let statuses = [(); 3].map(|()| call.send().status());
+        assert_eq!((&statuses[served..], provider.chats().len()), (&[402; 3][served..], served));
+    }
+}
+
+#[test]
+fn the_last_attempt_is_kept_for_standard() {
+    let provider = Provider::start();
+    let more = "capacity.a.request.service_tier = \"fast\"\ncapacity.b.request.service_tier = \"unknown\"\ncapacity.fast =";
+    let door = Door::with(&provider.config(&[
+        ("capacity.fast =", more),
+        ("[\"sol/fast\"]", "[\"sol/b\", \"sol/a\", \"sol/fast\"]"),
+    ]));
+    provider.set(Capacity::Refusing);
+    assert_eq!(
+        receipt(&door.caller("reply", "").send().ok()),
+        ["interactive_standard", "downgraded", "class_refused"]
+    );
+    assert_eq!(
+        provider.asked(),
+        ["unknown", "fast", "default"].map(|tier| format!("gpt-6.2-sol {tier}"))
+    );
+}
+
+#[test]
+fn a_queue_waits_for_a_candidate_that_can_recover_whatever_follows_it() {
+    let provider = Provider::start();
+    let changes = [
+        ("credential =", "requests_per_minute = 20\ncredential ="),
+        ("capacity.fast =", "capacity.batch.batch = true\ncapacity.fast ="),
+        ("\"luna/flex\"", "\"luna/flex\", \"sol/batch\""),
+    ];
+    let door = Door::with(&provider.config(&changes));
+    let nightly = door.caller("nightly_enrichment", "");
+    assert!((0..40).any(|_| receipt(&nightly.send().ok())[1] == "queued"));
 }

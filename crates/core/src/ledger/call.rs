@@ -131,6 +131,9 @@ pub struct Call {
     /// Set if the answer did not say which class served it, so that the one asked for is assumed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tier_unconfirmed: bool,
+    /// What the answer did say, if no class is reported by that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unknown_provider_tier: Option<String>,
     /// The provider's id for the last attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_request_id: Option<Box<str>>,
@@ -193,6 +196,7 @@ impl Call {
             target: None,
             service: None,
             tier_unconfirmed: false,
+            unknown_provider_tier: None,
             downgrade_reason: None,
             rollout: None,
             replay_of: None,

@@ -24,6 +24,11 @@ impl History {
     /// How many changes may be in the ledger but not yet marked so in the store.
     pub const RECENT_CHANGES: usize = 256;
 
+    /// Drops the spending of months that are over.
+    pub fn forget_before(&mut self, today: jiff::civil::Date) {
+        self.spending.retain(|owner, spending| spending.counts_on(owner.day(today)));
+    }
+
     /// Takes the next entry into account.
     pub fn absorb(&mut self, entry: Entry, at: Timestamp) {
         match entry {

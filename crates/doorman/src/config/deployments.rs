@@ -62,6 +62,7 @@ impl Matrix<'_> {
                     hourly_usd: bought.hourly_usd,
                     tokens_per_minute: bought.tokens_per_minute,
                     spill_to,
+                    has_spilled: Arc::default(),
                 });
             }
             deployments.insert(name.get_ref(), Arc::new(deployment));

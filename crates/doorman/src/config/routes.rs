@@ -75,8 +75,9 @@ fn candidate(
     // Or a caller with no leave for that capacity would reach it by asking for another tier.
     if deployment.provisioned.is_some() && tier != ServiceTier::ReservedCapacity {
         Err(source.fault(text, "a provisioned deployment belongs under `reserved_capacity`"))
-    } else if candidate.is_dearer() && !tier.is_premium() {
-        Err(source.fault(text, "capacity that costs more than standard belongs under `interactive_fast` or `reserved_capacity`"))
+    } else if candidate.is_dearer() && tier != ServiceTier::InteractiveFast {
+        Err(source
+            .fault(text, "capacity that costs more than standard belongs under `interactive_fast`"))
     } else {
         Ok(candidate)
     }

@@ -20,6 +20,7 @@ use super::{
 use crate::{Config, Error, Home};
 
 const TIDY_EVERY: Duration = Duration::from_secs(5);
+const ROUNDS_BETWEEN_SWEEPS: u64 = 120;
 
 /// Chooses the adapter behind each port. Any that is not chosen is the standard one.
 pub struct Builder {
@@ -157,7 +158,13 @@ impl Builder {
 }
 
 async fn tidy(gateway: Arc<Gateway>, mut running: watch::Receiver<()>) {
-    while next_look(&mut running, TIDY_EVERY).await {
+    for round in 1u64.. {
+        if !next_look(&mut running, TIDY_EVERY).await {
+            return;
+        }
         gateway.tidy();
+        if round.is_multiple_of(ROUNDS_BETWEEN_SWEEPS) {
+            gateway.forget_idle_counters();
+        }
     }
 }

@@ -136,8 +136,8 @@ async fn start(folder: &TempDir, witness: &Witness) -> (Doorman, String) {
         Home { config_file: path("doorman.toml"), master_key_file: path("key"), audit_dir: None };
     Admin::init(home.clone(), CONFIG, "test".into()).await.unwrap();
     let rights = Rights {
-        modules: vec!["support".parse().unwrap()],
-        workflows: vec!["reply".into()],
+        modules: ["support".parse().unwrap()].into(),
+        workflows: ["reply".into()].into(),
         ..Rights::default()
     };
     let (key, ..) =

@@ -163,10 +163,10 @@ fn no_configuration_routes_a_call_to_a_candidate_that_policy_forbids() {
 
     let try_case = async |case: Case| {
         std::fs::write(&home.config_file, case.config()).unwrap();
-        let limits = KeyLimits { tiers: case.tiers[2].clone(), ..KeyLimits::default() };
+        let limits = KeyLimits { tiers: case.tiers[2].clone().into(), ..KeyLimits::default() };
         let rights = Rights {
-            modules: vec!["mine".parse().unwrap()],
-            workflows: vec!["w".into()],
+            modules: ["mine".parse().unwrap()].into(),
+            workflows: ["w".into()].into(),
             limits,
             ..Rights::default()
         };

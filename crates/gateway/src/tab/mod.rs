@@ -64,8 +64,13 @@ impl Tab {
         Arc::make_mut(&mut self.origin)
     }
 
-    pub(crate) fn has_attempts_left(&self, workflow: &Workflow) -> bool {
-        self.failures < workflow.max_attempts.unwrap_or(Workflow::MAX_ATTEMPTS)
+    pub(crate) fn attempts_left(&self, workflow: &Workflow) -> u32 {
+        workflow.max_attempts.unwrap_or(Workflow::MAX_ATTEMPTS).saturating_sub(self.failures)
+    }
+
+    /// Whether a repeat under its idempotency key would be refused, since something was billable.
+    pub(crate) fn has_used_its_key(&self) -> bool {
+        self.claim.is_some() && self.cost_basis.is_some()
     }
 
     /// Takes an idempotency key, or gives the answer of the call that has it.
@@ -76,9 +81,8 @@ impl Tab {
         body: &[u8],
     ) -> Result<Option<Bytes>, Refusal> {
         let (idempotency, now) = (&self.desk.idempotency, self.desk.clock.now());
-        let claim = self
-            .claim
-            .insert(idempotency.begin(module, key, body, self.origin.request_id, now).into());
+        let claim =
+            self.claim.insert(idempotency.begin(module, key, body, &self.origin, now).into());
         let (replay_of, answer) = idempotency.take(claim, now).await?.unzip();
         self.replay_of = replay_of;
         Ok(answer)
@@ -207,6 +211,11 @@ impl Tab {
             call.target = Some(meter.candidate.target.clone());
             call.tier_unconfirmed =
                 usage.is_some() && !meter.candidate.served(&meter.report).is_confirmed;
+            call.unknown_provider_tier = meter
+                .report
+                .service_tier
+                .take()
+                .filter(|said| call.tier_unconfirmed && is_a_word(said));
             call.provider_request_id = meter.provider_request_id.take();
             call.input_tokens = usage.map(|usage| usage.input);
             call.output_tokens = usage.map(|usage| usage.output);
@@ -238,4 +247,9 @@ impl Drop for Tab {
         }
         open_calls.fetch_sub(1, SeqCst);
     }
+}
+
+/// Only so much of an upstream's text is recorded.
+fn is_a_word(text: &str) -> bool {
+    text.len() <= 24 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
 }

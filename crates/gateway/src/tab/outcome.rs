@@ -15,7 +15,7 @@ impl Tab {
             compute: self.last.as_ref().map(|meter| meter.candidate.target.compute_tier),
             tier: service
                 .map(|service| service.selected_gateway_tier)
-                .or(self.origin.requested_gateway_tier),
+                .or(self.origin.requested_gateway_tier.filter(|_| self.replay_of.is_none())),
             outcome,
             reason: reason
                 .or(self.replay_of.map(|_| "idempotent_replay"))

@@ -37,6 +37,11 @@ pub fn is_out_of_money(body: &[u8]) -> bool {
     })
 }
 
+/// Whether a 400 is about the class that Doorman asked for, and not about the caller's request.
+pub fn blames_service_tier(body: &[u8]) -> bool {
+    error_object(body).is_some_and(|error| error["param"] == "service_tier")
+}
+
 fn error_object(body: &[u8]) -> Option<Value> {
     Some(serde_json::from_slice::<Value>(body).ok()?.get_mut("error")?.take())
 }

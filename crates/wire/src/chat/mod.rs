@@ -10,7 +10,7 @@ mod texts;
 mod tools;
 mod upstream;
 
-pub use error::{error_body, error_message, is_out_of_money};
+pub use error::{blames_service_tier, error_body, error_message, is_out_of_money};
 pub use reply::{Garbled, Reply, model, model_list};
 pub use request::{Metadata, Request};
 pub use restoring::Restoring;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{InputTokens, tools, upstream::SWITCHES};
 use crate::json::{Edit, JsonError, Object, Spelling};
 
-const GOVERNED: [&str; 19] = [
+const GOVERNED: [&str; 21] = [
     "model",
     "messages",
     "stream",
@@ -15,6 +15,8 @@ const GOVERNED: [&str; 19] = [
     "max_tokens",
     "max_completion_tokens",
     "n",
+    "n_predict",
+    "best_of",
     "response_format",
     "reasoning_effort",
     "tools",
@@ -46,6 +48,8 @@ pub struct Request<'a> {
     pub max_output_tokens: Option<u64>,
     /// How many choices are asked for.
     pub choices: u64,
+    /// How many are written, and billed, to pick those from.
+    pub written_choices: u64,
     /// The tier that a provider's own switch in the body asks for.
     pub switched_tier: Option<ServiceTier>,
     /// The intent stated in `metadata`.
@@ -98,14 +102,17 @@ impl<'a> Request<'a> {
             Some(json) => split_metadata(json)?,
             None => Default::default(),
         };
+        let n_predict = count(&body, "n_predict")?.unwrap_or(0);
         Ok(Self {
             model: model.0,
             stream: field(&body, "stream", "true or false")?.unwrap_or(false),
             include_usage: include_usage.unwrap_or(false),
-            // Servers differ on which of the two wins, so the larger one is the bound.
+            // Servers differ on which of these wins, so the largest is the bound.
             max_output_tokens: count(&body, "max_tokens")?
-                .max(count(&body, "max_completion_tokens")?),
+                .max(count(&body, "max_completion_tokens")?)
+                .map(|cap| cap.max(n_predict)),
             choices: count(&body, "n")?.unwrap_or(1),
+            written_choices: count(&body, "n")?.max(count(&body, "best_of")?).unwrap_or(1),
             switched_tier: switched_tier(&body)?,
             metadata,
             hosted_tools: tools::hosted(&body).map_err(|error| {

@@ -48,6 +48,7 @@ impl Request<'_> {
             if api == Api::Openai { "max_completion_tokens" } else { "max_tokens" };
         let cap = |name| match added_cap {
             Some(cap) if name == usual_cap_name => (name, Edit::Set(cap)),
+            Some(_) if self.body.get(name).is_some() => (name, Edit::Remove),
             // Beside a cap, a field that says "no limit" might be the one obeyed.
             _ if is_capped
                 && self.body.get(name).is_some()
@@ -64,6 +65,7 @@ impl Request<'_> {
             ("metadata", metadata),
             cap("max_tokens"),
             cap("max_completion_tokens"),
+            cap("n_predict"),
             a,
             b,
             c,

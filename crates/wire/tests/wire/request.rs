@@ -68,6 +68,9 @@ fn no_limit_is_never_sent_beside_a_cap_that_was_counted_on() {
             String::from_utf8_lossy(&addressed(&request, Api::Openai, "a", Some(9))).into_owned();
         (request.max_output_tokens, sent[27..].to_owned())
     };
+    assert_eq!(read(r#""max_tokens":5,"n_predict":-1"#), (Some(5), r#""max_tokens":5}"#.into()));
+    assert_eq!(read(r#""max_tokens":5,"n_predict":70"#).0, Some(70));
+    assert_eq!(read(r#""n_predict":70"#), (None, r#""max_completion_tokens":9}"#.into()));
     assert_eq!(read(r#""max_tokens":0"#), (None, r#""max_completion_tokens":9}"#.into()));
     assert_eq!(
         read(r#""max_tokens":-1,"max_completion_tokens":1"#),

@@ -88,7 +88,9 @@ fn answer(exchange: &mut Exchange<'_>, capacity: Capacity) -> io::Result<()> {
         None if is_provisioned => "default",
         None | Some("auto" | "priority" | "fast") => "fast",
         Some(tier @ ("default" | "flex")) => tier,
-        Some(_) => return exchange.error(400, "invalid service_tier"),
+        Some(_) => {
+            return exchange.reply(400, "", r#"{"error":{"message":"no","param":"service_tier"}}"#);
+        }
     };
     let served = match capacity {
         Capacity::Silent => return exchange.hang(),
