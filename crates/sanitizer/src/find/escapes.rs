@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Finding;
-use super::scan::scan;
+use super::scan::{Rewritten, scan};
 use super::spelling::{run, run_back};
 
 /// The backslashes of an escape double with each nesting. This allows for four.
@@ -15,7 +15,7 @@ const MAX_BACKSLASHES: usize = 16;
 /// Moves the findings of the plain text off the escapes, and adds those of the decoded lines.
 pub(super) fn rescan(text: &str, found: &mut Vec<Finding>) {
     let bytes = text.as_bytes();
-    let (plain, mut done, mut line) = (found.len(), 0, Decoded::default());
+    let (plain, mut done, mut line) = (found.len(), 0, Rewritten::default());
     // The commonest escape in programs, a `\n` that ends a string, hides nothing.
     let matters = |(span, meaning): &(Range<usize>, char)| {
         *meaning != '\n' || !matches!(bytes.get(span.end), Some(b'"' | b'\''))
@@ -23,12 +23,12 @@ pub(super) fn rescan(text: &str, found: &mut Vec<Finding>) {
     while let Some((Range { start: at, .. }, _)) = escapes(bytes, done..bytes.len()).find(matters) {
         let start = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1);
         done = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |len| at + len);
-        line.decode(text, start..done);
-        let known = found.len();
-        scan(&line.text, found);
-        for finding in &mut found[known..] {
-            (finding.start, finding.end) = (line.source(finding.start), line.source(finding.end));
-        }
+        line.rewrite(
+            text,
+            start..done,
+            escapes(bytes, start..done).map(|(span, c)| (span, Some(c))),
+        );
+        line.read(found, scan);
     }
     if done > 0 {
         found[..plain].iter_mut().for_each(|finding| uncut(bytes, finding));
@@ -44,36 +44,6 @@ fn uncut(bytes: &[u8], finding: &mut Finding) {
         end.map_or(at, |end| end.max(at))
     };
     (finding.start, finding.end) = (past_escape(finding.start), past_escape(finding.end));
-}
-
-/// A line without its escapes.
-#[derive(Default)]
-struct Decoded {
-    text: String,
-    /// The start of each stretch that was copied: here, and in the source.
-    stretches: Vec<(usize, usize)>,
-}
-
-impl Decoded {
-    fn decode(&mut self, source: &str, line: Range<usize>) {
-        let mut copied = line.start;
-        self.text.clear();
-        self.stretches.clear();
-        self.stretches.push((0, copied));
-        for (span, meaning) in escapes(source.as_bytes(), line.clone()) {
-            self.text.push_str(&source[copied..span.start]);
-            self.text.push(meaning);
-            copied = span.end;
-            self.stretches.push((self.text.len(), copied));
-        }
-        self.text.push_str(&source[copied..line.end]);
-    }
-
-    fn source(&self, at: usize) -> usize {
-        let stretch = self.stretches.partition_point(|&(start, _)| start <= at) - 1;
-        let (start, source) = self.stretches[stretch];
-        source + at - start
-    }
 }
 
 /// The escapes in `span`, each with what it stands for.

@@ -9,12 +9,13 @@ pub(super) fn within(bytes: u8x16, low: u8, high: u8) -> u8x16 {
     offset.min(u8x16::splat(high - low)).simd_eq(offset)
 }
 
-/// Whether any of the `N` bytes at `start` is a digit.
-pub(super) fn has_digit<const N: usize>(text: &[u8], start: usize) -> bool {
+/// How many of the `N` bytes at `start` are from `low` to `high`.
+#[inline(always)]
+pub(super) fn count_within<const N: usize>(text: &[u8], start: usize, low: u8, high: u8) -> u8 {
     let bytes: [u8; N] = padded(text, start);
-    let digits =
-        bytes.as_chunks().0.iter().map(|&lane| within(u8x16::from_array(lane), b'0', b'9'));
-    digits.fold(u8x16::splat(0), |all, lane| all | lane).to_bitmask() != 0
+    let lanes = bytes.as_chunks().0.iter().map(|&lane| within(u8x16::from_array(lane), low, high));
+    // All ones is minus one.
+    lanes.fold(u8x16::splat(0), |counts, lane| counts - lane).to_array().iter().sum()
 }
 
 /// The `N` bytes at `start`, with zeros for those past the end.

@@ -23,6 +23,8 @@ pub(super) trait Visitor {
     fn digit(&mut self, at: usize);
     /// A word or a number that starts at least [`LONG_RUN`] token characters.
     fn long_run(&mut self, at: usize);
+    /// A character of the blocks of Unicode that hold spaces and hyphens.
+    fn symbol(&mut self, at: usize);
 }
 
 pub(super) fn visit(text: &[u8], visitor: &mut impl Visitor) {
@@ -44,6 +46,7 @@ pub(super) fn visit(text: &[u8], visitor: &mut impl Visitor) {
             bits(block.first_digits).filter(|bit| !matches!(window[bit + 1], b'x' | b']' | b';'));
         digits.for_each(|bit| visitor.digit(base + bit));
         bits(long_runs).for_each(|bit| visitor.long_run(base + bit));
+        bits(block.symbols).for_each(|bit| visitor.symbol(base + bit));
         block = after;
     }
 }
@@ -89,6 +92,7 @@ fn may_be_a_name(class: Class, len: usize, is_upper: bool, next: u8, then: u8) -
         & !then.is_ascii_uppercase()
         & then.is_ascii();
     (is_initial
+        | class.is(Class::STREET_AFTER)
         | (is_unusual & !is_lone_place)
         | (is_name & (is_helped | !class.is(Class::ORDINARY))))
         & !((next == b':') & (then == b':'))
@@ -111,6 +115,8 @@ struct Masks {
     capitalised: u64,
     first_digits: u64,
     run_starts: u64,
+    /// The bytes C2 and E2, which start typeset spaces and hyphens.
+    symbols: u64,
 }
 
 impl Masks {
@@ -125,6 +131,8 @@ impl Masks {
             mask(lanes, |lane| within(lane, b'-', b'/') | lane.simd_eq(u8x16::splat(b'_')));
         let is_ascii = (lanes[0] | lanes[1] | lanes[2] | lanes[3]).to_bitmask() == 0;
         let lead = if is_ascii { 0 } else { mask(lanes, |lane| within(lane, 0xc3, 0xd4)) };
+        let is_symbol = |lane: u8x16| (lane | u8x16::splat(0x20)).simd_eq(u8x16::splat(0xe2));
+        let symbols = if is_ascii { 0 } else { mask(lanes, is_symbol) };
 
         let letter = small | capital | lead | follows(lead, before.lead);
         let (alphanumeric, token) = (letter | digit, small | capital | digit | joiner);
@@ -136,6 +144,7 @@ impl Masks {
             alphanumeric,
             digit,
             token,
+            symbols,
             starts: firsts | humps,
             stops: !letter | humps,
             // `_NAME` and `.NAME` are parts of identifiers.

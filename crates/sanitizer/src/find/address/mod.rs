@@ -3,12 +3,14 @@
 //! An address is found by its street line, in one of several orders, and then takes in the flat,
 //! the town and the postcode after it ([`tail`]).
 
+mod head;
 mod labelled;
 mod name_first;
 mod number_first;
 mod postcode_last;
 mod tail;
 mod type_first;
+mod unnumbered;
 
 use std::ops::Range;
 
@@ -28,14 +30,16 @@ const MAX_NAME_WORDS: usize = 7;
 
 /// A test that is cheap enough for every word.
 pub(super) fn may_start_with(word: &Word) -> bool {
-    word.is(Class::STREET_BEFORE)
+    word.is(Class::STREET_BEFORE | Class::STREET_AFTER)
         || (word.shape == Shape::Initial && word.right().starts_with(['/', 'º']))
 }
 
-/// The address that starts with a word such as `Calle` or `Rue`.
+/// The address that starts with a word such as `Calle`, or has no number and ends with `Street`.
 pub(super) fn from_street_type(word: &Word) -> Option<Finding> {
-    let last = type_first::last_word(word)?;
-    Some(with_tail(word, &last))
+    let type_first = || Some(with_tail(word, &type_first::last_word(word)?));
+    let is_type_first = word.is(Class::STREET_BEFORE) || !word.is(Class::STREET_AFTER);
+    (is_type_first.then(type_first).flatten())
+        .or_else(|| Some(with_tail(&unnumbered::first_word(word)?, word)))
 }
 
 /// The address, or the postcode, that the number at `token` is part of.
@@ -91,6 +95,10 @@ fn is_house_number(token: &str) -> bool {
     suffix.len() <= 1 || matches!(suffix, "st" | "nd" | "rd" | "th")
 }
 
+fn is_year(number: &Word) -> bool {
+    matches!(number.as_str().as_bytes(), [b'1', b'9', _, _] | [b'2', b'0', _, _])
+}
+
 /// `IL 62704`, `28013 Madrid`
 fn is_postcode(before: Option<(&str, Word)>, number: &Word) -> bool {
     let is_state = |(gap, word): (&str, Word)| {
@@ -109,34 +117,5 @@ fn is_postcode(before: Option<(&str, Word)>, number: &Word) -> bool {
 }
 
 fn with_tail(first: &Word, last: &Word) -> Finding {
-    Kind::Address.at(start_with_numbers(first)..tail::end(last))
-}
-
-/// Where the line starts, with what may stand before `first`: `4/12 High Street`.
-fn start_with_numbers(first: &Word) -> usize {
-    let is_unit = |word: &Word| {
-        word.is(Class::UNIT)
-            && (word.has_capital() || matches!(word.as_str(), "flat" | "apt" | "unit"))
-    };
-    let mut first = *first;
-    for _ in 0..3 {
-        match first.previous() {
-            Some((gap @ (" " | "-" | "/" | ", "), before))
-                if before.shape == Shape::Number
-                    && before.end - before.start <= 6
-                    && (gap != ", "
-                        || first.is(Class::STREET_BEFORE)
-                        || before.previous().is_some_and(|(_, word)| is_unit(&word))) =>
-            {
-                first = before
-            }
-            Some((" " | ". ", before)) if is_unit(&before) || before.as_str() == "Gran" => {
-                first = before
-            }
-            _ => break,
-        }
-    }
-    let corner =
-        ["the corner of ", "esquina de "].iter().find_map(|words| first.left().strip_suffix(words));
-    corner.map_or(first.start, str::len)
+    Kind::Address.at(head::start(first)..tail::end(last))
 }

@@ -1,7 +1,7 @@
 //! Street lines that are read backwards from a number.
 
 use super::tail::{ends_a_sentence, is_zip};
-use super::{ANY_TYPE, MAX_NAME_WORDS};
+use super::{ANY_TYPE, MAX_NAME_WORDS, is_year};
 use crate::find::label::ANY_LABEL;
 use crate::find::lexicon::Class;
 use crate::find::word::{Shape, Word};
@@ -55,7 +55,27 @@ pub(super) fn first_word<'t>((gap, word): (&str, Word<'t>), number: &Word<'t>) -
                 gap == " " && before.shape == Shape::Number && before.end - before.start != 4
             })
     };
-    (has_ending() || has_more() || is_numbered_twice()).then(|| first_of_name(&word))
+    (has_ending() || has_more() || is_numbered_twice() || is_in_a_town(&word, number))
+        .then(|| first_of_name(&word))
+}
+
+/// `en Los Olmos 455, Ñuñoa`
+fn is_in_a_town(name: &Word, number: &Word) -> bool {
+    if name.is(Class::ENGLISH) || is_year(number) || !number.right().starts_with([',', '/']) {
+        return false;
+    }
+    let is_placed = || {
+        let left = first_of_name(name).left().trim_end_matches("Los ").trim_end_matches("Las ");
+        [" en ", " a ", " es ", " at ", " on ", " to "].iter().any(|word| left.ends_with(word))
+    };
+    let town =
+        number.following().take(4).find(|(gap, word)| word.shape != Shape::Number || gap.len() > 2);
+    town.is_some_and(|(gap, town)| {
+        matches!(gap, ", " | " ")
+            && town.shape == Shape::Capitalised
+            && !town.is(Class::ENGLISH | Class::PRODUCT)
+            && (town.is(Class::PLACE) || is_placed())
+    })
 }
 
 /// `USS Ranger, FPO AE 09501`: the ship, or else the post office.

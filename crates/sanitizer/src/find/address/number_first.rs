@@ -1,8 +1,13 @@
 //! Street lines that start with their number.
 
+use super::is_year;
 use super::tail::ends_a_sentence;
 use crate::find::lexicon::Class;
 use crate::find::word::{Shape, Word};
+
+/// Types of street that are taken in lower case where an address is expected.
+const LOWER_TYPES: [&str; 10] =
+    ["way", "close", "court", "ct", "place", "drive", "dr", "lane", "grove", "gardens"];
 
 /// `221B Baker Street`: the last word of the line.
 pub(super) fn last_word<'t>(number: &Word<'t>) -> Option<Word<'t>> {
@@ -22,6 +27,7 @@ pub(super) fn last_word<'t>(number: &Word<'t>) -> Option<Word<'t>> {
                 || previous.as_str().ends_with(char::is_alphabetic));
         let is_type = match word.shape {
             // `12 elm street`, but not `2 hour drive`.
+            Shape::Lower if is_placed(number) && LOWER_TYPES.contains(&word.as_str()) => true,
             Shape::Lower => {
                 word.is(Class::STREET_AFTER)
                     && (!is_lower || !matches!(word.as_str(), "drive" | "lane" | "highway"))
@@ -45,20 +51,47 @@ pub(super) fn last_word<'t>(number: &Word<'t>) -> Option<Word<'t>> {
         is_proper |= word.has_capital();
         previous = word;
     }
-    last.filter(|last| is_proper || last.is(Class::STREET_AFTER)).or_else(|| untyped_name(number))
+    last.filter(|last| is_proper || last.is(Class::STREET_AFTER) || is_placed(number))
+        .or_else(|| untyped_name(number))
 }
 
-/// `at 214 Pavlou Drandaki`
+fn is_placed(number: &Word) -> bool {
+    [" at ", " to ", "address is ", "its ", "it's "]
+        .iter()
+        .any(|word| number.left().ends_with(word))
+}
+
+/// `at 214 Pavlou Drandaki`, `to 9 Long Acre, Bristol`
 fn untyped_name<'t>(number: &Word<'t>) -> Option<Word<'t>> {
-    if !number.left().ends_with(" at ") {
+    let name_follows =
+        matches!(number.right().as_bytes(), [b' ', b'A'..=b'Z' | b'0'..=b'9' | 0xc3.., ..]);
+    if !name_follows
+        || !number.left().ends_with([' ', '\n'])
+        || (is_year(number) && !is_placed(number))
+    {
         return None;
     }
-    let words = number
-        .following()
-        .take(4)
-        .skip_while(|(gap, word)| *gap == " " && word.shape == Shape::Number);
+    // One more number may come first: `at 4 214 Pavlou`.
+    let second = number.next().filter(|(_, word)| word.shape == Shape::Number && is_placed(number));
+    let words = second.map_or(*number, |(_, word)| word).following().take(4);
     let is_name = |(gap, word): &(&str, Word)| {
-        *gap == " " && word.shape == Shape::Capitalised && !word.is_ordinary()
+        *gap == " "
+            && word.shape == Shape::Capitalised
+            && (!word.is(Class::CALENDAR | Class::PRODUCT | Class::FUNCTION)
+                || word.as_str() == "The")
     };
-    words.take_while(is_name).last().map(|(_, word)| word)
+    let is_telling = |word: &Word| {
+        let is_town = |(gap, town): (&str, Word)| {
+            gap == ", "
+                && town.has_capital()
+                && (town.is(Class::PLACE)
+                    || town
+                        .next()
+                        .is_some_and(|(_, more)| town.class_through(&more).is(Class::PLACE)))
+        };
+        (number.left().ends_with(" at ") && (!word.is_ordinary() || word.is(Class::ANY_NAME)))
+            || (is_placed(number) && word.left().ends_with("The "))
+            || word.next().is_some_and(is_town)
+    };
+    words.take_while(is_name).map(|(_, word)| word).filter(is_telling).last()
 }

@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use super::tail::{ends_a_sentence, is_zip};
-use super::{ANY_TYPE, is_house_number};
+use super::{ANY_TYPE, is_house_number, is_year};
 use crate::find::lexicon::Class;
 use crate::find::word::{Shape, Word};
 
@@ -19,16 +19,17 @@ pub(super) fn postcode<'t>(number: &Word<'t>) -> Option<Word<'t>> {
         (4..=7, _) => *number,
         _ => return None,
     };
-    let is_year =
-        len(number) == 4 && ["19", "20"].iter().any(|century| number.as_str().starts_with(century));
+
     let (gap, before) = number.previous()?;
     let follows_region = before.has_capital()
-        && (before.is(Class::PLACE) || (before.shape == Shape::Upper && before.is(Class::STATE)));
+        && (before.is(Class::PLACE)
+            || (len(number) > 4 && !before.is_ordinary() && before.left().ends_with(", "))
+            || (before.shape == Shape::Upper && before.is(Class::STATE)));
     let starts_town = gap.contains([',', '\n'])
         && last.next().is_some_and(|(gap, town)| {
             gap == " " && town.has_capital() && !town.is(Class::ENGLISH | Class::PRODUCT)
         });
-    (!is_year && (starts_town || (follows_region && (is_zip(number) || gap.len() <= 2))))
+    (!is_year(number) && (starts_town || (follows_region && (is_zip(number) || gap.len() <= 2))))
         .then_some(last)
 }
 
@@ -43,7 +44,9 @@ fn named_line<'t>(postcode: &Word<'t>) -> Option<Word<'t>> {
     let mut names =
         words.take_while(|(gap, word)| word.has_capital() && may_be_in_address(word, gap));
     names.find(|(gap, word)| {
-        gap.contains([',', '\n']) && word.is(Class::STREET_AFTER | Class::STREET_AFTER_WEAK)
+        gap.contains([',', '\n'])
+            && (word.is(Class::STREET_AFTER | Class::STREET_AFTER_WEAK)
+                || matches!(word.as_str(), "End" | "House" | "Cottage" | "Farm"))
     })?;
     names.take_while(|(gap, _)| !gap.contains('\n')).last().map(|(_, word)| word)
 }
@@ -64,7 +67,9 @@ fn numbered_line<'t>(postcode: &Word<'t>) -> Option<Word<'t>> {
     }
     // `9 Kelly Key`, `3, rue Guérin`
     let is_name = |word: &Word| word.shape == Shape::Capitalised || word.is(Class::STREET_BEFORE);
-    if is_name(&after) && (gap == " " || after.is(Class::STREET_BEFORE)) {
+    if (is_name(&after) || matches!(after.as_str(), "N" | "S" | "E" | "W"))
+        && (gap == " " || after.is(Class::STREET_BEFORE))
+    {
         return Some(house);
     }
     // `Pod zidom 3a`
@@ -86,8 +91,8 @@ fn numbered_line<'t>(postcode: &Word<'t>) -> Option<Word<'t>> {
 
 /// Whether `word`, with the `gap` after it, may be part of an address.
 fn may_be_in_address(word: &Word, gap: &str) -> bool {
-    let is_plain =
-        gap.len() <= 4 && gap.chars().all(|c| matches!(c, ' ' | ',' | '.' | '-' | '\r' | '\n'));
+    let is_plain = gap.len() <= 4
+        && gap.chars().all(|c| matches!(c, ' ' | ',' | '.' | '-' | '/' | '#' | '\r' | '\n'));
     let fits = match word.shape {
         Shape::Number | Shape::Initial => true,
         Shape::Upper => !word.is(Class::PRODUCT),

@@ -110,6 +110,7 @@ pub(super) fn end(last: &Word) -> usize {
             }
             Shape::Lower => break,
             _ if word.is(Class::FUNCTION | Class::CALENDAR)
+                && word.as_str() != "Buenos"
                 && !word.is(Class::PARTICLE)
                 && word.shape != Shape::Upper =>
             {
@@ -121,6 +122,8 @@ pub(super) fn end(last: &Word) -> usize {
                     gap == " " && previous.shape == Shape::Number && has_postcode;
                 (follows_postcode && !word.is(Class::ENGLISH))
                     || word.is(ANY_TYPE)
+                    // `15705 Santiago de Compostela`, `10122 Torino (TO)`
+                    || (has_postcode && (previous.as_str() == "de" || (gap == " (" && len == 2)))
                     || is_town(&word, &previous, gap, has_postcode)
             }
         };

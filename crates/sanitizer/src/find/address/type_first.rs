@@ -13,7 +13,7 @@ pub(super) fn last_word<'t>(kind: &Word<'t>) -> Option<Word<'t>> {
             || kind.has_capital();
     let is_unmistakable =
         is_plain && !kind.is(Class::ENGLISH | Class::ANY_NAME) && kind.end - kind.start > 2
-            || kind.as_str() == "c";
+            || matches!(kind.as_str(), "c" | "calle");
     let follows_number =
         matches!(kind.left().as_bytes(), [.., b'0'..=b'9', b' '] | [.., b'0'..=b'9', b',', b' ']);
     if kind.left().ends_with(|c: char| c.is_alphanumeric() || matches!(c, '_' | '/'))
@@ -61,6 +61,8 @@ pub(super) fn last_word<'t>(kind: &Word<'t>) -> Option<Word<'t>> {
             Shape::Lower if word.is(Class::PARTICLE) => {}
             Shape::Lower if !is_plain || lower_words == 3 || word.is(Class::FUNCTION) => break,
             Shape::Lower => lower_words += 1,
+            // `Av. 9 de Julio`
+            Shape::Number if index == 0 && is_plain && word.right().starts_with(" de ") => {}
             Shape::Number if !is_unmistakable => break,
             _ if lower_words == 0 || name.is_none() => name = Some(word),
             _ => {}

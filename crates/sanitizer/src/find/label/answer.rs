@@ -2,11 +2,11 @@
 
 use std::iter::once;
 
+use super::outlook::MAX_QUESTION;
 use crate::find::lexicon::Class;
 use crate::find::spelling::{is_one_of, run};
 use crate::find::word::{Shape, Word};
 
-const MAX_QUESTION: usize = 32;
 const MAX_SPEAKER: usize = 48;
 const MAX_FILLERS: usize = 4;
 

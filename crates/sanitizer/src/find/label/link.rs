@@ -104,6 +104,7 @@ fn trimmings_len(word: &Word) -> usize {
         [b'\'', b's', b' ', ..]
         | [0xc2, 0xba | 0xb0, ..]
         | [b'_', b'0'..=b'9', b'=' | b':', ..] => 2,
+        [b'(', b's', b')', b':', ..] => 3,
         [b' ', b'(', ..] => {
             let len = run(right, 24, |byte| byte != b')');
             if right[len..].starts_with(b"):") { len + 1 } else { 0 }
@@ -117,6 +118,7 @@ fn starts_a_code(word: &Word) -> bool {
     match word.right().as_bytes() {
         [b'0'..=b'9', ..] => true,
         [b'-', b'0'..=b'9', ..] => word.has_capital(),
+        [b' ', b'0'..=b'9', ..] => word.shape == Shape::Initial && !word.is(Class::NUMBER_WORD),
         _ => false,
     }
 }

@@ -2,22 +2,21 @@
 
 mod answer;
 mod link;
+mod outlook;
 mod sign;
 pub(super) mod sql;
 pub(super) mod table;
 
 use std::ops::Range;
 
-use super::lanes::has_digit;
 use super::lexicon::Class;
 use super::person::{self, Expectation};
+use super::scan::typography;
 use super::word::{Word, part_before};
 use super::{Finding, Kind, address, number, secret};
 
 pub(super) use link::Link;
-
-/// How far from its label a number may stand.
-const REACH: usize = 80;
+pub(super) use outlook::may_lead;
 
 const OF_NUMBERS: Class = Class::union(&[
     Class::PIN_LABEL,
@@ -75,8 +74,7 @@ impl Label {
 
     /// The value after the label that ends with `word`.
     pub(super) fn read_after(self, word: &Word) -> Option<Finding> {
-        let is_only_of_numbers = !self.0.is(OF_SECRETS | OF_PEOPLE | OF_PLACES);
-        if is_only_of_numbers && !has_digit::<REACH>(word.text.as_bytes(), word.end) {
+        if outlook::lacks_digits(word, self.0) {
             return None;
         }
         let argument = || secret::argument(word, self.0);
@@ -99,6 +97,15 @@ impl Label {
 
     /// The value in a cell or a string of its own.
     pub(super) fn read_whole(self, text: &str, span: Range<usize>) -> Option<Finding> {
+        let Some(plain) = typography::plain(text, span.clone()) else {
+            return self.read_trimmed(text, span);
+        };
+        let mut found = Vec::new();
+        plain.read(&mut found, |text, found| found.extend(self.read_trimmed(text, 0..text.len())));
+        found.pop()
+    }
+
+    fn read_trimmed(self, text: &str, span: Range<usize>) -> Option<Finding> {
         let value = text[span.clone()].trim_start();
         let start = span.end - value.len();
         self.read(&text[..start + value.trim_end().len()], start, Link::Enclosed)

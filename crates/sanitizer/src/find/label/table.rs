@@ -17,7 +17,12 @@ pub(crate) fn may_head_a_column(word: &Word) -> bool {
     let right = word.right().as_bytes();
     let suffix = run(right, 8, |byte| byte.is_ascii_alphanumeric() || is_one_of(byte, b"_ \""));
     let padding = run(&right[suffix..], MAX_HEADING, |byte| byte == b' ');
-    right.get(suffix + padding).is_some_and(|byte| is_one_of(*byte, b"\t|;,\r\n"))
+    match right[suffix + padding..] {
+        // A line of code.
+        [b',' | b';', b'\n', ..] => false,
+        [delimiter, ..] => is_one_of(delimiter, b"\t|;,\r\n"),
+        [] => false,
+    }
 }
 
 /// Reads the table whose header line holds `at`, if it is one. Returns how far it looked.

@@ -45,6 +45,13 @@ pub(super) fn national(text: &str, groups: &Groups) -> Option<Finding> {
         {
             groups.end_within(9, 12)
         }
+        (6.., [5, 5]) if groups.separator() == Some(b' ') && is_offered(left) => groups.end_of(2),
+        (2.., [9 | 10]) if is_offered(left) => {
+            groups.end_of(1).filter(|&end| !text[..end].ends_with("000"))
+        }
+        (2.., [3, 4]) if groups.separator() == Some(b'-') && is_offered(left) => {
+            groups.end_of(2).filter(|&end| !text[..end].ends_with("00"))
+        }
         (0, [2, 2, 2, 2, 2]) if !text[groups.start..].starts_with("00") => groups.end_of(5),
         (0, [3..=5, 2..=8, ..] | [2, 4, 4])
             if groups.separator() != Some(b'.')
@@ -60,6 +67,16 @@ pub(super) fn national(text: &str, groups: &Groups) -> Option<Finding> {
         _ => None,
     }?;
     Some(with_trimmings(text, groups.start, end))
+}
+
+/// Whether the words before a number are those that give a telephone's.
+fn is_offered(left: &str) -> bool {
+    [
+        " al ", " me on ", " me at ", " us on ", " us at ", " her at ", " him at ", " her on ",
+        " him on ", " try ",
+    ]
+    .iter()
+    .any(|words| left.ends_with(words))
 }
 
 /// Other numbers seldom start with a single zero. Mobiles go on with 4 to 9.

@@ -61,7 +61,18 @@ impl<'t> Candidate<'t> {
                 break;
             }
         }
-        let has_initial = has_initial && (is_initial || run.words > 1);
+        // `Nkechi O.`
+        let ends_with_initial =
+            matches!(run.last.right().as_bytes(), [b' ', b'A'..=b'Z', b'.', ..])
+                && !first.is(Class::ORDINARY);
+        let has_initial = has_initial && (is_initial || run.words > 1 || ends_with_initial);
+        // `J. Vandersloot`
+        run.points += i32::from(
+            is_initial
+                && first.right().starts_with(". ")
+                && first.left().ends_with(' ')
+                && run.last.class == Class::NONE,
+        );
         run.points += best_later + if has_initial { 2 } else { 0 };
         run.points -= run.doubt(first);
         (run.words > 0).then_some(run)
@@ -89,7 +100,9 @@ impl<'t> Candidate<'t> {
         // `Kim Min-jun`
         if gap == "-" && word.shape == Shape::Lower && first.shape == Shape::Capitalised {
             let is_syllable = word.end - word.start <= 3 && !word.is(Class::FUNCTION);
-            return (self.words > 1 && !word.is(Class::ENGLISH))
+            return (self.words > 1
+                && (!word.is(Class::ENGLISH)
+                    || (is_syllable && self.last.end - self.last.start <= 3)))
                 || ((is_syllable || !word.is_ordinary())
                     && first.is(Class::ANY_NAME)
                     && !first.is(Class::ENGLISH));

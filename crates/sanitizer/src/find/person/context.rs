@@ -66,6 +66,9 @@ pub(super) fn points(first: &Word, candidate: &Candidate) -> i32 {
     let before =
         first.previous().map_or(0, |(gap, word)| points_before(&word, gap, first, candidate));
     let after = candidate.last.next().map_or(0, |(gap, word)| points_after(candidate, gap, &word));
+    let signs_off = first.left().ends_with("— ")
+        && candidate.last.right().trim_start_matches('\r').chars().next().is_none_or(|c| c == '\n');
+    let before = if signs_off { before.max(2) } else { before };
     before.max(if fills_line && candidate.words > 1 { 1 } else { before }) + after
 }
 
@@ -86,7 +89,7 @@ fn points_before(word: &Word, gap: &str, first: &Word, candidate: &Candidate) ->
                 .previous()
                 .is_some_and(|(_, verb)| !verb.is(Class::ENGLISH) && verb.is_ordinary()) =>
         {
-            0
+            if first.is(Class::PLACE | Class::ORDINARY) { 0 } else { 3 }
         }
         // `loop in Kofi`
         _ if word.as_str() == "in"
@@ -168,8 +171,14 @@ fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
         // Somebody is spoken to, or speaks.
         (", ", "can" | "could" | "please" | "thanks") if candidate.words == 1 => 3,
         // A speaker in a transcript.
+        (": ", _) if follows_a_time(last) && !last.is(Class::ORDINARY) => 3,
         (": ", _) if last.left().ends_with('\n') || last.left().ends_with("] ") => listed,
         (", " | ": ", _) if word.is(Class::FUNCTION) => 1,
         _ => 0,
     }
+}
+
+/// `[10:03] Torvald`
+pub(super) fn follows_a_time(word: &Word) -> bool {
+    matches!(word.left().as_bytes(), [.., b':', _, _, b']', b' '] | [.., b'M', b']', b' '])
 }

@@ -63,7 +63,13 @@ impl Names {
         let candidate = Candidate::starting_with(first, false)?;
         let points = candidate.points
             + if is_known { 4 } else { 3 * i32::from(is_listed && !first.is(Class::PLACE)) };
-        if points + context::MOST_POINTS < ENOUGH || context::is_code(&candidate.last) {
+        // The hyphen of `Kim Min-jun` is not that of an option.
+        let ends_in_code = if candidate.words > 2 && candidate.last.left().ends_with('-') {
+            context::continues_as_code(&candidate.last)
+        } else {
+            context::is_code(&candidate.last)
+        };
+        if points + context::MOST_POINTS < ENOUGH || ends_in_code {
             return None;
         }
         let is_beyond_doubt = points + context::LEAST_POINTS >= ENOUGH;
@@ -120,20 +126,23 @@ pub(super) fn labelled(
     if is_certain && link == Link::Enclosed && is_only_a_name(&text[at..]) {
         return Some(Kind::Person.at(at..text.len()));
     }
+    let is_variable = first.shape == Shape::Lower
+        && !first.is(Class::ANY_NAME | Class::PARTICLE)
+        && !["is ", "llamo "].iter().any(|verb| first.left().ends_with(verb));
+    if is_variable {
+        return None;
+    }
     let is_expected = expected != Expectation::Possible && (is_certain || link != Link::Spoken);
     let candidate = Candidate::starting_with(&first, is_expected)?;
     let last = candidate.last;
     let is_next_label = last.right().starts_with(':') && last.is_ordinary();
-    let is_variable = first.shape == Shape::Lower
-        && !first.is(Class::ANY_NAME | Class::PARTICLE)
-        && !["is ", "llamo "].iter().any(|verb| first.left().ends_with(verb));
     // Any word may be a surname, but `Doctor Visit` and `Miss Rate` are headings.
     let is_any_word = is_certain
         && first.shape == Shape::Capitalised
         && !first.is(candidate::STARTS_SOMETHING_ELSE)
         && (link == Link::Assigned || first.is(Class::SPANISH));
     let is_name = (candidate.points + expected as i32 >= ENOUGH || is_any_word)
-        && !(is_next_label || is_variable || context::continues_as_code(&last))
+        && !(is_next_label || context::continues_as_code(&last))
         && (is_certain || !context::names_a_thing(&first, &last));
     is_name.then(|| Kind::Person.at(first.start..last.end))
 }

@@ -1,5 +1,6 @@
 //! Cheap tests of the word that would open a name.
 
+use super::context::follows_a_time;
 use super::points::ends_like_a_surname;
 use crate::find::lexicon::Class;
 use crate::find::word::{Shape, Word};
@@ -30,11 +31,26 @@ pub(super) fn is_hopeless(word: &Word) -> bool {
     let is_a_subject =
         || word.next().is_some_and(|(gap, next)| gap == ", " || next.is(Class::PERSON_AFTER));
     match word.shape {
-        _ if capital_follows || word.is(Class::COMMON_NAME) => false,
+        _ if capital_follows && !(word.is(Class::CALENDAR) && word.right().starts_with('.')) => {
+            false
+        }
+        // `in March`, `by the end of June`
+        _ if word.is(Class::CALENDAR)
+            && [" in ", " of ", " on ", " en ", " de "]
+                .iter()
+                .any(|before| word.left().ends_with(before)) =>
+        {
+            true
+        }
+        _ if word.is(Class::COMMON_NAME) => false,
         Shape::Capitalised if word.is(Class::ORDINARY) => true,
         Shape::Capitalised if word.is(Class::ANY_NAME) => false,
         Shape::Capitalised => {
-            word.is_ordinary() || !(ends_like_a_surname(word) || is_introduced() || is_a_subject())
+            word.is_ordinary()
+                || !(ends_like_a_surname(word)
+                    || is_introduced()
+                    || is_a_subject()
+                    || follows_a_time(word))
         }
         _ => true,
     }

@@ -23,3 +23,17 @@ fn an_escape_inside_a_finding_is_taken_whole() {
 fn a_backslash_may_be_only_a_backslash() {
     assert_marks(&[r#"password = "«ab\ncd12»""#, r"C:\temp\new\readme.txt is 100%20 or 5%"]);
 }
+
+#[test]
+fn typeset_spaces_and_hyphens_are_read_as_plain_ones() {
+    super::assert_marks(&[
+        "Ask «Maria\u{a0}Gonzalez» today",
+        "Ask «Maria Gon\u{ad}zalez» today",
+        r"Ask «Maria\u00a0Gonzalez» today",
+        "é\u{a0}«4111\u{202f}1111\u{202f}1111\u{202f}1111»\u{a0}é",
+        "«+34\u{a0}612\u{a0}345\u{a0}678» or «415\u{2011}555\u{2011}0134» or «415–555–0134»",
+        "name,zip\n«Ana\u{a0}Ruiz»,«111\u{a0}35»",
+        &format!("{}Ask «Maria\u{a0}Gonzalez» today\n", "a line\n".repeat(40)).repeat(3),
+        "From 1990–1995, pages 12–19",
+    ]);
+}

@@ -116,3 +116,16 @@ fn telephone_numbers_of_signatures_and_chats_are_found() {
         "try «07700900461» or «55 1234 5678», about order 4155550132",
     ]);
 }
+
+#[test]
+fn a_number_that_is_offered_is_a_telephone() {
+    assert_finds(
+        Phone,
+        &[
+            "Text me on «98765 43210».",
+            "Avísame al «612345678»",
+            "or try «555-0188»",
+            "or try 200-4000",
+        ],
+    );
+}

@@ -97,3 +97,17 @@ fn email_addresses_are_found_on_any_domain() {
         ],
     );
 }
+
+#[test]
+fn an_unlisted_name_is_found_where_only_a_person_would_stand() {
+    assert_finds(
+        Person,
+        &[
+            "Can you forward this to «Siddhanth»?",
+            "[10:03] «Torvald»: see you",
+            "as «J. Vandersloot» did",
+            "«Ruairidh» phoned",
+            "with «Kim Min-jun» today",
+        ],
+    );
+}

@@ -92,3 +92,24 @@ fn an_address_needs_neither_capitals_nor_a_house_number() {
         "To:\n«Rose Cottage, Mill Lane\nTelford TF6 5BE»",
     ]);
 }
+
+#[test]
+fn an_address_of_a_loose_form_is_found_by_what_stands_around_it() {
+    assert_finds(
+        Address,
+        &[
+            "Send it to «Flat 3, Rosewood House, 18 Canal Side, Leeds LS1 4BR» by Friday",
+            "Return to «1450 N 300 W, Provo, UT 84604».",
+            "Post it to «Plot 14, Sector 21, Gurugram, Haryana 122016».",
+            "Her flat is on «Marszałkowska 10/16, 00-590 Warszawa».",
+            "Llegó a «Olmos 455, Ñuñoa» sin firma",
+            "Pickup: «1200 Lakeshore, Oakland»",
+            "Entrega en «Av. 9 de Julio 1250».",
+            "«12 bis rue des Lilas, 69003 Lyon»",
+            "im at «42 wallaby way sydney» lol",
+            "the house on «Maple Avenue» is sold",
+            "It is on Google Drive, and on Wall Street",
+            "There is a 2 way switch",
+        ],
+    );
+}

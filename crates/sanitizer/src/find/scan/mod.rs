@@ -1,5 +1,8 @@
 //! Hands each trigger to the readers that could start there.
 
+mod rewritten;
+pub(super) mod typography;
+
 use super::label::{self, Label, sql, table};
 use super::lexicon::Class;
 use super::person::Names;
@@ -7,9 +10,15 @@ use super::triggers::{self, Visitor};
 use super::word::Word;
 use super::{Finding, Kind, address, email, number, secret};
 
+pub(super) use rewritten::Rewritten;
+
 /// Adds what the built-in detectors find, in no order and with overlaps.
 pub(super) fn scan(text: &str, found: &mut Vec<Finding>) {
-    let mut scan = Scan { text, found, names: Names::default(), done: Done::default() };
+    scan_with(text, found, Done::default());
+}
+
+fn scan_with(text: &str, found: &mut Vec<Finding>, done: Done) {
+    let mut scan = Scan { text, found, names: Names::default(), done };
     triggers::visit(text.as_bytes(), &mut scan);
     for at in memchr::memchr_iter(b'@', text.as_bytes()) {
         found.extend(secret::url_credentials(text, at).or_else(|| email::around(text, at)));
@@ -36,26 +45,34 @@ struct Done {
     house_numbers: usize,
     tables: usize,
     tokens: usize,
+    typography: usize,
+}
+
+impl Scan<'_> {
+    fn label(&mut self, word: &Word) {
+        let may_lead = word.start >= self.done.labels && label::may_lead(word);
+        let may_head = word.start >= self.done.tables && table::may_head_a_column(word);
+        let Some(label) = (may_lead || may_head).then(|| Label::ending_with(word)).flatten() else {
+            return;
+        };
+        if may_lead && let Some(value) = label.read_after(word) {
+            self.done.labels = value.end;
+            if value.kind == Kind::Person {
+                self.names.remember(self.text, value.start..value.end);
+            }
+            self.found.push(value);
+        }
+        if may_head {
+            self.done.tables = table::read(self.text, word.start, self.found);
+        }
+    }
 }
 
 impl Visitor for Scan<'_> {
     fn word(&mut self, at: usize) {
         let Some(word) = Word::part_at(self.text, at) else { return };
-        if word.is(label::ENDS_A_LABEL)
-            && let Some(label) = Label::ending_with(&word)
-        {
-            if at >= self.done.labels
-                && let Some(value) = label.read_after(&word)
-            {
-                self.done.labels = value.end;
-                if value.kind == Kind::Person {
-                    self.names.remember(self.text, value.start..value.end);
-                }
-                self.found.push(value);
-            }
-            if at >= self.done.tables && table::may_head_a_column(&word) {
-                self.done.tables = table::read(self.text, at, self.found);
-            }
+        if word.is(label::ENDS_A_LABEL) {
+            self.label(&word);
         }
         if word.is(Class::ARMOUR) && at >= self.done.armour {
             add(secret::private_key(&word), &mut self.done.armour, self.found);
@@ -99,6 +116,17 @@ impl Visitor for Scan<'_> {
     fn long_run(&mut self, at: usize) {
         if at >= self.done.tokens {
             add(secret::token(self.text, at), &mut self.done.tokens, self.found);
+        }
+    }
+
+    fn symbol(&mut self, at: usize) {
+        if at >= self.done.typography
+            && let Some(lines) = typography::lines_around(self.text, at, self.done.typography)
+            && let Some(plain) = typography::plain(self.text, lines.clone())
+        {
+            self.done.typography = lines.end;
+            let done = Done { typography: usize::MAX, ..Done::default() };
+            plain.read(self.found, |text, found| scan_with(text, found, done));
         }
     }
 }
