@@ -10,12 +10,13 @@ use crate::process::Run;
 use crate::{cache, cargo};
 
 const PYTHON: &str = "python=3.12";
-const TEST_PACKAGES: &[&str] = &["openai==3.77.0", "ruff==0.17.8"];
+const TEST_PACKAGES: &[&str] = &["mypy==2.5.0", "openai==3.77.0", "ruff==0.17.8"];
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Tool {
     CargoDeny,
     LlamaServer,
+    Mypy,
     Nginx,
     /// With the `openai` package
     Python,
@@ -29,6 +30,7 @@ impl Tool {
         match self {
             Self::CargoDeny => program("cargo-deny", "cargo-deny"),
             Self::LlamaServer => program("llama-server", "llama.cpp=*=cpu*"),
+            Self::Mypy => Ok(venv(TEST_PACKAGES)?.join("bin/mypy")),
             Self::Nginx => program("nginx", "nginx"),
             Self::Python => Ok(venv(TEST_PACKAGES)?.join("bin/python")),
             Self::Ruff => Ok(venv(TEST_PACKAGES)?.join("bin/ruff")),

@@ -63,18 +63,35 @@ pub(super) fn looks_chosen(value: &str) -> bool {
 fn value_end(text: &str, start: usize, limit: usize, is_password: bool) -> usize {
     let bytes = &text.as_bytes()[start..];
     let in_token = |byte: u8| byte.is_ascii_alphanumeric() || is_one_of(byte, b"+/=_-.~%:|!$*@#^");
-    let in_password = |byte: u8| byte > b' ' && !is_one_of(byte, b"\"'`\\");
-    let len =
-        if is_password { run(bytes, limit, in_password) } else { run(bytes, limit, in_token) };
-    let value = &text[start..text.floor_char_boundary(start + len)];
-    // The next parameter of a query or a connection string is no part of a password.
-    let starts_a_parameter = |rest: &str| {
-        let name = run(rest.as_bytes(), 24, |byte| byte.is_ascii_alphabetic() || byte == b'_');
-        name > 1 && rest[name..].starts_with('=')
+    let len = if is_password {
+        (0..limit).take_while(|&at| continues_a_password(&bytes[at..])).count()
+    } else {
+        run(bytes, limit, in_token)
     };
-    let mut separators = value.match_indices(['&', ';']).map(|(at, _)| at);
-    let len = separators.find(|at| starts_a_parameter(&value[at + 1..])).unwrap_or(value.len());
-    start + value[..len].trim_end_matches(['.', ',', ';', ':', ')', '}']).len()
+    let value = &text[start..text.floor_char_boundary(start + len)];
+    start + value.trim_end_matches(['.', ',', ';', ':', ')', '}']).len()
+}
+
+/// Whether the first byte of `rest` belongs to the unquoted password before it.
+fn continues_a_password(rest: &[u8]) -> bool {
+    match rest {
+        [] | [..=b' ' | b'"' | b'\'' | b'`', ..] => false,
+        // The next parameter of a query or a connection string.
+        [b'&' | b';', after @ ..] => {
+            let name = run(after, 24, |byte| byte.is_ascii_alphabetic() || byte == b'_');
+            name < 2 || after.get(name) != Some(&b'=')
+        }
+        [b'\\', ..] => match &rest[run(rest, 16, |byte| byte == b'\\')..] {
+            [b' ' | b'"' | b'\'', ..] => false,
+            // An escaped line end, unless the line ends with this word, as in `lily8\night`.
+            [b'n' | b'r' | b't', after @ ..] => {
+                let word = run(after, 32, |byte| byte > b' ' && !is_one_of(byte, b"\"'`=:\\"));
+                word > 0 && matches!(after.get(word), None | Some(b'\n' | b'\r'))
+            }
+            _ => true,
+        },
+        _ => true,
+    }
 }
 
 /// `${TOKEN}`, `<your key>`, `********`: a stand-in for a secret.

@@ -33,6 +33,7 @@ const PIECES: &[&str] = &[
     "\\n",
     "\\u00e9",
     "%40",
+    "password=lily8",
     "|",
     "(",
     ")",

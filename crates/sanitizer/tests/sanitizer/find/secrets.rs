@@ -114,6 +114,9 @@ fn labelled_values_are_found_in_each_syntax() {
         Secret,
         &[
             "DB_PASSWORD=«letmein»\nPORT=8080",
+            r"DB_PASSWORD=«lily8\garden» in the file",
+            r"DB_PASSWORD=«lily8\night»",
+            r"DB_PASSWORD=«lily8»\nPORT=8080",
             "{\"password\": \"«two words»\"}",
             "my password is «hunter2».",
             "The password for the old account is «Summer2024!»",
