@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 
+use doorman_core::joined_if_short;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use crate::dial::Socket;
@@ -51,7 +52,9 @@ impl AsyncWrite for Outlet {
     ) -> Poll<io::Result<usize>> {
         self.has_unflushed = true;
         self.is_flushed.store(false, Relaxed);
-        let written = ready!(Pin::new(&mut self.socket).poll_write_vectored(context, pieces));
+        let mut socket = Pin::new(&mut self.socket);
+        let joined = joined_if_short(pieces, |bytes| socket.as_mut().poll_write(context, bytes));
+        let written = ready!(joined.unwrap_or_else(|| socket.poll_write_vectored(context, pieces)));
         self.is_broken |= written.is_err();
         Poll::Ready(written.or_else(|_| Ok(pieces.iter().map(|piece| piece.len()).sum())))
     }

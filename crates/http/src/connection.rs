@@ -16,7 +16,7 @@ use tokio::{net::TcpStream, sync::watch};
 use tokio_rustls::TlsAcceptor;
 
 use crate::activity::{Activity, Exchange, WaitingFor};
-use crate::{response, routes};
+use crate::{response, routes, socket::Socket};
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_STREAMS: u32 = 256;
@@ -66,7 +66,7 @@ impl Connection {
                 let mut opening = [0; 4];
                 match self.opening(socket.peek(&mut opening)).await {
                     Some(_) if opening == *b"PRI " => Box::pin(self.serve_http2(socket)).await,
-                    Some(_) => self.serve_http1(socket).await,
+                    Some(_) => self.serve_http1(Socket(socket)).await,
                     None => {}
                 }
             }

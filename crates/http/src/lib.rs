@@ -7,6 +7,7 @@ mod request;
 mod response;
 mod routes;
 mod server;
+mod socket;
 mod tls;
 
 pub use server::{Server, ServerError, Settings};
