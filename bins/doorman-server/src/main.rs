@@ -1,11 +1,12 @@
 //! `doorman-server`: the gateway behind HTTP.
 
-use std::{io, path::PathBuf, process::ExitCode};
+use std::{io, path::PathBuf, process::ExitCode, thread};
 
 use clap::Parser;
 use doorman::{Doorman, Home};
 use doorman_http::Server;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 #[global_allocator]
@@ -23,21 +24,29 @@ struct Arguments {
     config: Option<PathBuf>,
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let arguments = Arguments::parse();
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
         .with_target(false)
         .log_internal_errors(false)
         .init();
-    match serve(arguments).await {
+    match runtime().map_err(Into::into).and_then(|runtime| runtime.block_on(serve(arguments))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tracing::error!("{error}");
             ExitCode::FAILURE
         }
     }
+}
+
+/// On one core there is no work to steal, and the simpler scheduler is cheaper.
+fn runtime() -> io::Result<Runtime> {
+    let mut builder = match thread::available_parallelism().map(usize::from) {
+        Ok(1) => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
+    };
+    builder.enable_all().build()
 }
 
 async fn serve(arguments: Arguments) -> anyhow::Result<()> {
