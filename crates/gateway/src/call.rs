@@ -43,8 +43,7 @@ pub(crate) async fn run(
 
     let mut pause = *QUEUE_PAUSES.start();
     loop {
-        let mut errand = Errand::new(desk, &setup, &key, &intent, &request, tab.origin_mut())?;
-        errand.is_bulk = desk.quotas.is_bulk(&errand.permit, request.input_tokens.likely);
+        let errand = Errand::new(desk, &setup, &key, &intent, &request, tab.origin_mut())?;
         if !tab.has_waited {
             desk.quotas.admit(&errand.permit, request.input_tokens.likely)?;
             if let (Some(idempotency_key), Ok(body)) = (&intent.idempotency_key, &body)

@@ -106,7 +106,8 @@ impl<'a> Errand<'a> {
             let message = "The provider would run and bill this tool itself. The operator can list it in the workflow's `hosted_tools`.";
             return Err(Refusal::new(Code::ToolNotAllowed, message).quoting(tool));
         }
-        Ok(Self { desk, setup, request, permit, hosted_tools, is_bulk: false, alias, model })
+        let is_bulk = desk.quotas.is_bulk(&permit, request.input_tokens.likely);
+        Ok(Self { desk, setup, request, permit, hosted_tools, is_bulk, alias, model })
     }
 
     /// The candidates in order: the tier's own, then those that the workflow lets stand in.

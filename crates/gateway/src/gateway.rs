@@ -92,8 +92,7 @@ impl Gateway {
         let mut origin = Origin::new(RequestId::random(), key.id.clone());
         let mut request = Request::read(body)?;
         let intent = errand::whole_intent(&setup, key, intent, &mut request)?;
-        let mut errand = Errand::new(desk, &setup, key, &intent, &request, &mut origin)?;
-        errand.is_bulk = desk.quotas.is_bulk(&errand.permit, request.input_tokens.likely);
+        let errand = Errand::new(desk, &setup, key, &intent, &request, &mut origin)?;
         let mut considered = Vec::new();
         for step in errand.steps(errand.permit.mode()) {
             considered.push(rehearsal::consider(&errand, step, &origin).await);
