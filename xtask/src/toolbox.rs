@@ -10,7 +10,8 @@ use crate::process::Run;
 use crate::{cache, cargo};
 
 const PYTHON: &str = "python=3.12";
-const TEST_PACKAGES: &[&str] = &["mypy==2.5.0", "openai==3.77.0", "ruff==0.17.8"];
+const TEST_PACKAGES: &[&str] =
+    &["blake3==1.0.12", "cryptography==51.0.1", "mypy==2.5.0", "openai==3.77.0", "ruff==0.17.8"];
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Tool {
@@ -18,7 +19,7 @@ pub(crate) enum Tool {
     LlamaServer,
     Mypy,
     Nginx,
-    /// With the `openai` package
+    /// With the packages that the tests use
     Python,
     Ruff,
     Wrk,

@@ -5,7 +5,8 @@ use doorman::Admin;
 use doorman::ports::{KeyId, ModuleId, Name, Override, Pattern, Pause, RequestId, Usd};
 use serde_json::json;
 
-use crate::values::{Moment, print_rows};
+use crate::listing::print_rows;
+use crate::values::Moment;
 use crate::{report, report_unless_idle};
 
 #[derive(Args)]

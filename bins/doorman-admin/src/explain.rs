@@ -8,7 +8,7 @@ use doorman::{Admin, Considered, Intent, Rights};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::values::print_rows;
+use crate::listing::print_rows;
 
 const MOST_BYTES: u64 = 128 << 20;
 
@@ -103,6 +103,7 @@ impl Explain {
             ..Rights::default()
         };
         Ok(ClientKey {
+            former: None,
             id: "any".into(),
             hash: [0; 32],
             rights,

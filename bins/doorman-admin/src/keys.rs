@@ -2,16 +2,18 @@ use std::io::{Write, stdout};
 use std::num::NonZeroU32;
 
 use clap::{Args, Subcommand};
-use doorman::ports::{ClientKey, Name, Pattern, ServiceTier, Usd};
+use doorman::ports::{ClientKey, Name, Pattern, Role, ServiceTier, Usd};
 use doorman::{Admin, Rights};
 use serde_json::{Value, json};
 
-use crate::values::{Moment, OrNone, Share, print_rows};
+use crate::listing::print_rows;
+use crate::values::{Moment, OrNone, Share};
 use crate::{report, report_unless_idle};
 
-const COLUMNS: [&str; 15] = [
+const COLUMNS: [&str; 17] = [
     "id",
     "name",
+    "roles",
     "modules",
     "workflows",
     "tiers",
@@ -24,13 +26,14 @@ const COLUMNS: [&str; 15] = [
     "tokens_per_minute",
     "created_at",
     "expires_at",
+    "grace_until",
     "revoked_at",
 ];
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Make a client key and print it, this once
-    #[command(mut_arg("modules", |modules| modules.required(true)))]
+    #[command(mut_arg("modules", |modules| modules.required_unless_present("roles")))]
     Create(Terms),
     /// Change what a client key may do; an option replaces what the key had, and `none` removes it
     Update {
@@ -63,6 +66,9 @@ pub(crate) struct Terms {
     /// A service tier that it may ask for [default: interactive_standard and background_discount]
     #[arg(long = "tier", value_name = "T")]
     tiers: Vec<ServiceTier>,
+    /// What it is for: client, auditor or operator [default: client]
+    #[arg(long = "role", value_name = "R", value_parser = role)]
+    roles: Vec<Role>,
     /// A label for people
     #[arg(long)]
     name: Option<OrNone<String>>,
@@ -107,6 +113,9 @@ impl Terms {
                 .iter()
                 .filter_map(|name| name.0.as_deref().map(Name::from))
                 .collect();
+        }
+        if !self.roles.is_empty() {
+            limits.roles = self.roles.into();
         }
         if !self.tiers.is_empty() {
             limits.tiers = self.tiers.into();
@@ -161,5 +170,10 @@ fn row(key: &ClientKey) -> Value {
     let mut row = json!(key.rights);
     (row["id"], row["created_at"], row["revoked_at"]) =
         (json!(key.id), json!(key.created_at), json!(key.revoked_at));
+    row["grace_until"] = json!(key.former.as_ref().map(|former| former.until));
     row
+}
+
+fn role(name: &str) -> serde_json::Result<Role> {
+    serde_json::from_value(name.into())
 }

@@ -2,8 +2,10 @@
 
 mod audit;
 mod controls;
+mod credentials;
 mod explain;
 mod keys;
+mod listing;
 mod rotate;
 mod scan;
 mod setup;
@@ -14,6 +16,10 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 use doorman::{Admin, Home, Reached};
+use doorman_audit_ledger::LedgerError;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Sets up Doorman, manages its keys and verifies its ledger, whether or not a server is running.
 #[derive(Parser)]
@@ -35,8 +41,11 @@ enum Command {
     /// Manage the keys that callers present
     #[command(subcommand)]
     Key(keys::Command),
-    /// Store the first or next secret of a provider credential, from standard input or a prompt
+    /// Store the next secret of a provider credential, or rotate the master key, the ledger's or a client's
     RotateKey(rotate::RotateKey),
+    /// List and revoke provider credentials
+    #[command(subcommand)]
+    Credential(credentials::Command),
     /// Stop calls at once, open ones included, until `resume`
     Pause(controls::Scope),
     /// Let paused calls through again
@@ -48,9 +57,15 @@ enum Command {
     Explain(explain::Explain),
     /// Show what would be hidden from an external model
     Scan(scan::Scan),
-    /// Work with the ledger
+    /// Verify, search, export and archive the ledger
     #[command(subcommand)]
     Audit(audit::Command),
+    /// Copy the ledger, the store and the configuration, but not the master key
+    Backup {
+        /// A new folder
+        #[arg(value_name = "DIR")]
+        to: PathBuf,
+    },
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -58,11 +73,12 @@ async fn main() -> ExitCode {
     match run(Arguments::parse()).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
+            let output = match error.downcast_ref() {
+                Some(LedgerError::Output(error)) => Some(error),
+                _ => error.downcast_ref::<io::Error>(),
+            };
             // A reader such as `head` has all that it wants.
-            if error
-                .downcast_ref::<io::Error>()
-                .is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe)
-            {
+            if output.is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
                 eprintln!("error: {error:#}");
             }
             ExitCode::FAILURE
@@ -71,25 +87,49 @@ async fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    doorman::forbid_core_dumps()?;
     let is_named = arguments.config.is_some();
     let home = Home::locate(arguments.config);
-    let open = async |home: Result<Home, doorman::Error>| Admin::open(home?, actor()).await;
     match arguments.command {
         Command::Init(init) => init.run(home?, actor()).await,
         Command::Check => setup::check(&home?).await,
-        Command::Key(command) => command.run(&open(home).await?).await,
-        Command::RotateKey(rotate) => rotate.run(&open(home).await?).await,
-        Command::Pause(scope) => scope.pause(&open(home).await?).await,
-        Command::Resume(scope) => scope.resume(&open(home).await?).await,
-        Command::Override(command) => {
-            command.run(&open(home).await?, sudoer().unwrap_or_else(account)).await
+        Command::Key(command) => with_admin(home?, async |admin| command.run(admin).await).await,
+        Command::RotateKey(rotate) => {
+            with_admin(home?, async |admin| rotate.run(admin).await).await
         }
-        Command::Explain(explain) => explain.run(&open(home).await?).await,
+        Command::Credential(command) => {
+            with_admin(home?, async |admin| command.run(admin).await).await
+        }
+        Command::Pause(scope) => with_admin(home?, async |admin| scope.pause(admin).await).await,
+        Command::Resume(scope) => with_admin(home?, async |admin| scope.resume(admin).await).await,
+        Command::Override(command) => {
+            let requester = sudoer().unwrap_or_else(account);
+            with_admin(home?, async |admin| command.run(admin, requester).await).await
+        }
+        Command::Explain(explain) => {
+            with_admin(home?, async |admin| explain.run(admin).await).await
+        }
         Command::Scan(scan) => {
             scan.run(home.ok().filter(|home| is_named || home.config_file.exists()))
         }
-        Command::Audit(command) => command.run(&home?),
+        Command::Audit(command) => command.run(home?).await,
+        Command::Backup { to } => {
+            Admin::back_up(&home?, &to).await?;
+            eprintln!("The master key is not in it; keep a copy of that elsewhere.");
+            Ok(writeln!(io::stdout(), "backed up to {}", to.display())?)
+        }
     }
+}
+
+/// Closes the store afterwards, which leaves all of it in its one file.
+async fn with_admin<T, E: Into<anyhow::Error>>(
+    home: Home,
+    work: impl AsyncFnOnce(&Admin) -> Result<T, E>,
+) -> anyhow::Result<T> {
+    let admin = Admin::open(home, actor()).await?;
+    let outcome = work(&admin).await;
+    admin.close().await;
+    outcome.map_err(Into::into)
 }
 
 /// Who the ledger says made a change.

@@ -1,12 +1,9 @@
-//! Values as people type them on a command line, and listings as they read them.
+//! Values as people type them on a command line.
 
-use std::io::{self, Write, stdout};
-use std::{fmt::Display, str::FromStr};
+use std::{fmt::Display, str::FromStr, time::Duration};
 
-use comfy_table::{Table, presets};
 use doorman::ports::Percent;
-use jiff::{Span, SpanRelativeTo, Timestamp, civil::Date, tz::Offset};
-use serde_json::Value;
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, civil::Date, tz::Offset};
 
 /// A value, or `none` to take it away.
 #[derive(Clone)]
@@ -31,25 +28,33 @@ impl FromStr for Moment {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let from_now = || {
-            Timestamp::now()
-                .checked_add(
-                    text.parse::<Span>()
-                        .ok()?
-                        .to_duration(SpanRelativeTo::days_are_24_hours())
-                        .ok()?,
-                )
-                .ok()
-        };
-        // A time of day with no offset is not guessed at.
-        let day = || {
-            Offset::UTC
-                .to_timestamp(text.parse::<Date>().ok().filter(|_| text.len() == 10)?.into())
-                .ok()
-        };
-        let moment = text.parse().ok().or_else(day).or_else(from_now);
+        let moment = fixed(text).or_else(|| Timestamp::now().checked_add(span(text)?).ok());
         moment.map(Self).ok_or("give a time from now (2h, 30d), a UTC day (2027-03-01) or a time (2027-03-01T09:00:00Z)")
     }
+}
+
+/// A time ago, the start of a UTC day, or a time with its offset.
+pub(crate) fn past(text: &str) -> Result<Timestamp, &'static str> {
+    let moment = fixed(text).or_else(|| Timestamp::now().checked_sub(span(text)?.abs()).ok());
+    moment
+        .ok_or("give a time ago (2h, 30d), a UTC day (2027-03-01) or a time (2027-03-01T09:00:00Z)")
+}
+
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let duration = if text == "0" { Some(SignedDuration::ZERO) } else { span(text) };
+    duration
+        .and_then(|duration| duration.try_into().ok())
+        .ok_or("give a length of time, such as 0s, 90m, 24h or 7d")
+}
+
+fn fixed(text: &str) -> Option<Timestamp> {
+    // A time of day with no offset is not guessed at.
+    let day = text.parse::<Date>().ok().filter(|_| text.len() == 10);
+    text.parse().ok().or_else(|| Offset::UTC.to_timestamp(day?.into()).ok())
+}
+
+fn span(text: &str) -> Option<SignedDuration> {
+    text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
 }
 
 #[derive(Clone, Copy)]
@@ -60,35 +65,5 @@ impl FromStr for Share {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.trim_end_matches('%').parse().unwrap_or(-1).try_into().map(Self)
-    }
-}
-
-/// Prints `rows` as one JSON array, or as a table of those `columns` that some row has a value in.
-pub(crate) fn print_rows(rows: &[Value], columns: &[&str], as_json: bool) -> io::Result<()> {
-    if as_json {
-        return writeln!(stdout(), "{:#}", Value::from(rows));
-    }
-    let is_used =
-        |column: &&&str| rows.is_empty() || rows.iter().any(|row| !cell(&row[**column]).is_empty());
-    let columns: Vec<_> = columns.iter().filter(is_used).collect();
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(columns.iter().map(|column| column.to_uppercase()));
-    table.add_rows(
-        rows.iter()
-            .map(|row| columns.iter().map(|column| cell(&row[**column])).collect::<Vec<_>>()),
-    );
-    writeln!(stdout(), "{}", table.trim_fmt())
-}
-
-fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => {
-            text.parse::<Timestamp>().map_or_else(|_| text.clone(), |moment| format!("{moment:.0}"))
-        }
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
-        other => other.to_string(),
     }
 }

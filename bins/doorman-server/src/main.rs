@@ -51,6 +51,7 @@ fn runtime() -> io::Result<Runtime> {
 
 async fn serve(arguments: Arguments) -> anyhow::Result<()> {
     let mut signals = Signals::listen()?;
+    doorman::forbid_core_dumps()?;
     allow_all_open_files();
 
     let builder = Doorman::builder(Home::locate(arguments.config)?)?;

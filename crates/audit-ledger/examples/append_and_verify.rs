@@ -1,24 +1,23 @@
-//! Records one change durably, then checks the chain.
+//! Records one change durably, and then checks the ledger as an auditor would.
 
 use std::{error::Error, sync::Arc};
 
-use doorman_audit_ledger::{FileLedger, verify};
+use doorman_audit_ledger::{Days, FileLedger, Signer, Trust};
 use doorman_core::ledger::{Change, Durability, Entry, Ledger};
 use doorman_core::{Clock, SystemClock};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let folder = tempfile::tempdir()?;
-    let ledger = FileLedger::open(folder.path(), None, Arc::new(SystemClock))?;
-    ledger.append(Entry::Admin(Change {
-        change_id: "1".into(),
-        actor: "example".into(),
-        action: "greet".into(),
-        subject: "world".into(),
-        detail: None,
-        made_at: SystemClock.now(),
-    }));
+    let (folder, mut secret) = (tempfile::tempdir()?, [0; 32]);
+    getrandom::fill(&mut secret).map_err(|error| error.to_string())?;
+    let signer = Signer::first(&secret);
+    let trust = Trust { key: Some(signer.public_key()), ..Trust::default() };
+
+    let ledger = FileLedger::open(folder.path(), None, signer, Arc::new(SystemClock))?;
+    ledger.append(Entry::Admin(Change::new("example", "greet", "world", SystemClock.now())));
     ledger.commit(Durability::Synced).await?;
-    println!("{:?}", verify(folder.path())?);
-    Ok(ledger.close().await?)
+    ledger.close().await?;
+
+    println!("{:#?}", Days::in_folder(folder.path())?.verify(&trust, |_| {})?);
+    Ok(())
 }

@@ -26,16 +26,14 @@ pub(crate) struct Group {
 
 impl Group {
     pub(crate) fn start(how: &Lifecycle) -> io::Result<Self> {
-        let mut warden = bare("/bin/sh");
+        let mut warden = bare(std::process::Command::new("/bin/sh"));
         let warden = warden.args(["-c", WARDEN]).stdin(Stdio::piped()).process_group(0).spawn()?;
         let group = leader(&warden).ok_or(io::ErrorKind::NotFound)?;
         let gpus = env::vars_os()
             .filter(|(name, _)| name.as_encoded_bytes().ends_with(b"_VISIBLE_DEVICES"));
-        let mut server = bare(&how.program)
-            .args(&how.arguments)
+        let mut server = bare(how.program.command())
             .envs(gpus)
             .envs(&how.env)
-            .current_dir(&how.folder)
             .stderr(Stdio::piped())
             .process_group(group.as_raw_pid())
             .spawn()?;
@@ -72,8 +70,8 @@ impl Group {
     }
 }
 
-fn bare(program: impl AsRef<std::ffi::OsStr>) -> Command {
-    let mut command = Command::new(program);
+fn bare(command: std::process::Command) -> Command {
+    let mut command = Command::from(command);
     let inherited = INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
     command
         .env_clear()

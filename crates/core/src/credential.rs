@@ -16,6 +16,12 @@ pub struct Credential {
 
 /// Where the gateway gets provider credentials. It is asked on the way of a call, so it must not wait.
 pub trait Credentials: Send + Sync {
-    /// The newest version of the credential called `name`.
+    /// The version in force of the credential called `name`.
     fn current(&self, name: &Name) -> Option<Arc<Credential>>;
+}
+
+/// A short-lived secret that is renewed in the background. It must not wait either.
+pub trait Token: Send + Sync {
+    /// The last one that was obtained.
+    fn current(&self) -> Option<Arc<Credential>>;
 }

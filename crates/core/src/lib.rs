@@ -7,6 +7,7 @@ mod claims;
 mod clock;
 mod credential;
 mod egress;
+mod hex;
 pub mod ledger;
 mod machine;
 mod money;
@@ -14,6 +15,7 @@ mod names;
 mod outbound;
 mod pattern;
 mod pieces;
+mod program;
 mod refusal;
 mod rights;
 mod sanitizer;
@@ -25,19 +27,25 @@ mod usage;
 
 pub use claims::{Claim, Claims};
 pub use clock::{Clock, SystemClock, utc_day};
-pub use credential::{Credential, Credentials};
+pub use credential::{Credential, Credentials, Token};
 pub use egress::{Answer, AnswerBody, Egress, Link, LinkError, Probe, SendError};
+pub use hex::{Hex, NotHex};
 pub use machine::{Compute, Lifecycle, Machine, NotReady};
 pub use money::{ParseUsdError, Usd};
 pub use names::{InvalidModuleId, KeyId, ModuleId, Name, RequestId};
 pub use outbound::{Departure, Outbound, Recorded, Scrubbed, Scrubbing};
 pub use pattern::Pattern;
 pub use pieces::joined_if_short;
+pub use program::Program;
 pub use refusal::{Code, Refusal};
-pub use rights::{ClientKey, KeyLimits, Override, Pause, Percent, Rate, Rights};
+pub use rights::{
+    ClientKey, FormerSecret, KeyLimits, Override, Pause, Percent, Rate, Rights, Role,
+};
 pub use sanitizer::{Leeway, Originals, Restorer, Sanitizer, Scrub, Tally, Unscannable};
 pub use spending::{Caps, Funding, Line, Lines, Owner, Spending};
-pub use store::{Mutation, SealedCredential, Store, StoreError};
+pub use store::{
+    Mutation, Rewrapped, SealedCredential, SealedSigningKey, Store, StoreError, StoredCredential,
+};
 pub use tier::{ComputeTier, ServiceTier, UnknownTier};
-pub use upstream::{Api, Feature, Reach, Upstream};
+pub use upstream::{Api, Feature, Reach, Upstream, bare_host};
 pub use usage::Usage;

@@ -1,20 +1,16 @@
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 
-use crate::{Link, Name};
+use crate::{Link, Name, Program};
 
 /// How to run a model server as a child process.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Lifecycle {
-    /// The program.
-    pub program: PathBuf,
-    /// Its arguments.
-    pub arguments: Vec<String>,
+    /// The server.
+    pub program: Program,
     /// Variables to add to its otherwise bare environment.
     pub env: BTreeMap<String, String>,
-    /// The folder to run it in.
-    pub folder: PathBuf,
     /// How long it may take to become healthy, and how long a call waits for that.
     pub start_timeout: Duration,
 }

@@ -40,6 +40,7 @@ codes! {
     TierNotAllowed "tier_not_allowed" 403,
     ExternalNotAllowed "external_not_allowed" 403,
     UnscannableContent "unscannable_content" 403,
+    RoleNotAllowed "role_not_allowed" 403,
     ToolNotAllowed "tool_not_allowed" 403,
     ModelNotFound "model_not_found" 404,
     NotFound "not_found" 404,

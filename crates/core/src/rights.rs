@@ -15,12 +15,35 @@ pub struct ClientKey {
     pub id: KeyId,
     /// BLAKE3 of the key.
     pub hash: [u8; 32],
+    /// The text that it had before its last rotation.
+    pub former: Option<Box<FormerSecret>>,
     /// What it may do.
     pub rights: Rights,
     /// When it was made.
     pub created_at: Timestamp,
     /// When it was revoked.
     pub revoked_at: Option<Timestamp>,
+}
+
+/// A client key's earlier text, which works until its callers have had time to change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FormerSecret {
+    /// Its BLAKE3.
+    pub hash: [u8; 32],
+    /// When it stops working.
+    pub until: Timestamp,
+}
+
+/// What a key is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Calling models.
+    Client,
+    /// Fetching the ledger's checkpoints.
+    Auditor,
+    /// Running Doorman, which includes what an auditor may do.
+    Operator,
 }
 
 /// What a client key may do.
@@ -43,6 +66,8 @@ pub struct Rights {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct KeyLimits {
+    /// What it is for.
+    pub roles: SmallVec<[Role; 4]>,
     /// The service tiers that it may ask for.
     pub tiers: SmallVec<[ServiceTier; 4]>,
     /// When it stops working.
@@ -63,6 +88,7 @@ pub struct KeyLimits {
 impl Default for KeyLimits {
     fn default() -> Self {
         Self {
+            roles: [Role::Client][..].into(),
             tiers: ServiceTier::ORDINARY[..].into(),
             expires_at: None,
             daily_budget_usd: None,

@@ -1,7 +1,8 @@
 use async_trait::async_trait;
+use jiff::Timestamp;
 
-use crate::ledger::Change;
-use crate::{Claims, ClientKey, KeyId, Name, Override, Pause};
+use crate::ledger::{Change, LedgerKey};
+use crate::{Claims, ClientKey, FormerSecret, KeyId, Name, Override, Pause};
 
 /// What administrators change while Doorman runs.
 #[async_trait]
@@ -27,8 +28,11 @@ pub trait Store: Claims {
     /// The emergency stops in force.
     async fn pauses(&self) -> Result<Vec<Pause>, StoreError>;
 
-    /// The newest version of each credential.
-    async fn credentials(&self) -> Result<Vec<SealedCredential>, StoreError>;
+    /// Every version of every credential, by name. A name's first is the one that was last put in force.
+    async fn credentials(&self) -> Result<Vec<StoredCredential>, StoreError>;
+
+    /// Every key that has signed the ledger or is to, oldest first.
+    async fn signing_keys(&self) -> Result<Vec<SealedSigningKey>, StoreError>;
 
     /// The data key for `purpose`, as the master key wrapped it.
     async fn data_key(&self, purpose: &str) -> Result<Option<Vec<u8>>, StoreError>;
@@ -70,8 +74,71 @@ pub enum Mutation {
     Resume(Pause),
     /// Revokes a live client key.
     RevokeClientKey(KeyId),
-    /// Keeps a new version of a credential.
-    AddCredential(SealedCredential),
+    /// Gives a live client key a new text.
+    RotateClientKey {
+        /// Which key.
+        id: KeyId,
+        /// The new text's BLAKE3.
+        hash: [u8; 32],
+        /// The text that it has now.
+        former: FormerSecret,
+    },
+    /// Puts a new version of a credential in force, and destroys the secrets of the others.
+    AddCredential {
+        /// The new version.
+        credential: SealedCredential,
+        /// The one that is spared, to roll back to.
+        spare: Option<u32>,
+    },
+    /// Puts a version whose secret is still kept back in force.
+    RestoreCredential(Name, u32),
+    /// Destroys every secret of a credential.
+    RevokeCredential(Name),
+    /// Keeps the next signing key, and destroys the secrets of the earlier ones.
+    AddSigningKey(SealedSigningKey),
+    /// Keeps the data keys as another master key wraps them.
+    RewrapDataKeys(Vec<Rewrapped>),
+    /// Changes nothing here: what was done elsewhere only goes on the record.
+    Note,
+}
+
+/// One data key, before and after a change of master key.
+#[derive(Debug, Clone)]
+pub struct Rewrapped {
+    /// What the key is for.
+    pub purpose: String,
+    /// As the store must still have it.
+    pub before: Vec<u8>,
+    /// As it is to have it.
+    pub after: Vec<u8>,
+}
+
+/// One of the ledger's signing keys.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SealedSigningKey {
+    /// Counts from 1.
+    pub version: u32,
+    /// Its public half.
+    pub public: LedgerKey,
+    /// Its secret half as the vault sealed it; empty once it is destroyed.
+    pub sealed: Vec<u8>,
+}
+
+/// What is kept of one version of a credential.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StoredCredential {
+    /// The version, whose `sealed` is empty once it is destroyed.
+    pub credential: SealedCredential,
+    /// When it was stored.
+    pub created_at: Timestamp,
+}
+
+impl StoredCredential {
+    /// The version in force of each credential that has one, among all that a [`Store`] gave.
+    pub fn in_force(all: &[Self]) -> impl Iterator<Item = &SealedCredential> {
+        let names = all.chunk_by(|one, next| one.credential.name == next.credential.name);
+        names.map(|versions| &versions[0].credential).filter(|first| !first.sealed.is_empty())
+    }
 }
 
 /// One version of a provider credential, as the vault sealed it.

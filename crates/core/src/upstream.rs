@@ -27,11 +27,6 @@ pub struct Upstream {
 }
 
 impl Upstream {
-    /// The host, without the brackets of an IPv6 address.
-    pub fn host(&self) -> &str {
-        self.url.host().unwrap_or_default().trim_matches(['[', ']'])
-    }
-
     /// Whether it is spoken to over TLS.
     pub fn is_https(&self) -> bool {
         self.url.scheme_str() == Some("https")
@@ -39,9 +34,7 @@ impl Upstream {
 
     /// How far away the host is, if that is known without resolving it.
     pub fn reach(&self) -> Option<Reach> {
-        let host = self.host();
-        let named = host.eq_ignore_ascii_case("localhost").then_some(Reach::Loopback);
-        named.or_else(|| host.parse().ok().map(Reach::of))
+        Reach::of_url(&self.url)
     }
 
     /// The farthest that the host may be. A name is held to this each time it is resolved.
@@ -59,6 +52,11 @@ impl Upstream {
         let is_outside = || self.reach().unwrap_or(self.farthest_reach()) == Reach::Public;
         self.compute == ComputeTier::External || self.scrub.unwrap_or_else(is_outside)
     }
+}
+
+/// The host of `url`, without the brackets of an IPv6 address.
+pub fn bare_host(url: &Uri) -> &str {
+    url.host().unwrap_or_default().trim_matches(['[', ']'])
 }
 
 /// An upstream's dialect.
@@ -104,6 +102,13 @@ pub enum Reach {
 }
 
 impl Reach {
+    /// Classifies a host, if that can be done without resolving it.
+    pub fn of_url(url: &Uri) -> Option<Self> {
+        let host = bare_host(url);
+        let named = host.eq_ignore_ascii_case("localhost").then_some(Self::Loopback);
+        named.or_else(|| host.parse().ok().map(Self::of))
+    }
+
     /// Classifies an address. Link-local ones count as public: cloud metadata services live there.
     pub fn of(address: IpAddr) -> Self {
         match address.to_canonical() {

@@ -1,18 +1,19 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io, sync::Arc};
 
-use doorman_core::Store;
-use doorman_key_vault::{DataKey, MasterKey, Vault};
 use doorman_store::SqliteStore;
 
 use crate::{Error, config};
+
+pub(crate) const STORE_FILE: &str = "doorman.db";
+pub(crate) const LEDGER_FOLDER: &str = "audit";
 
 /// Where one deployment's files are.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home {
     /// The configuration. Relative paths in it start from its folder.
     pub config_file: PathBuf,
-    /// The master key, which belongs outside the data folder.
+    /// The master key, which belongs outside the data folder. Unused if a command gives it.
     pub master_key_file: PathBuf,
     /// The ledger's folder, if not `audit` under the data folder.
     pub audit_dir: Option<PathBuf>,
@@ -38,19 +39,23 @@ impl Home {
         })
     }
 
-    /// The folder of the store. Only `data_dir` is read, so that a key can be revoked and the ledger
-    /// verified while something else in the configuration is wrong.
+    /// The folder of the store. It is found even while most of the configuration is wrong, so that a
+    /// key can be revoked and the ledger verified.
     pub fn data_dir(&self) -> Result<PathBuf, Error> {
-        Ok(config::data_dir(&self.config_file, &self.read_config()?)?)
+        Ok(self.places()?.data_dir)
+    }
+
+    pub(crate) fn places(&self) -> Result<config::Places, Error> {
+        Ok(config::Places::parse(&self.config_file, &self.read_config()?)?)
     }
 
     /// The folder of the ledger.
     pub fn ledger_dir(&self) -> Result<PathBuf, Error> {
-        self.audit_dir.clone().map_or_else(|| Ok(self.data_dir()?.join("audit")), Ok)
+        self.audit_dir.clone().map_or_else(|| Ok(self.data_dir()?.join(LEDGER_FOLDER)), Ok)
     }
 
     pub(crate) fn store_file(&self) -> Result<PathBuf, Error> {
-        Ok(self.data_dir()?.join("doorman.db"))
+        Ok(self.data_dir()?.join(STORE_FILE))
     }
 
     pub(crate) fn read_config(&self) -> Result<Vec<u8>, Error> {
@@ -58,22 +63,10 @@ impl Home {
     }
 
     /// A store is never made here: a mistyped path must not look like one with no keys.
-    pub(crate) async fn open_store(&self) -> Result<Arc<dyn Store>, Error> {
+    pub(crate) async fn open_store(&self) -> Result<Arc<SqliteStore>, Error> {
         let path = self.store_file()?;
         fs::metadata(&path).map_err(|error| missing_or_unreadable(&path, error))?;
         Ok(Arc::new(SqliteStore::open(&path).await?))
-    }
-
-    pub(crate) async fn data_key(&self, store: &dyn Store, name: &str) -> Result<DataKey, Error> {
-        let unfinished = || {
-            Error::Refused(format!("the store has no key for {name} yet; run `doorman-admin init`"))
-        };
-        let wrapped = store.data_key(name).await?.ok_or_else(unfinished)?;
-        Ok(DataKey::unlock(&MasterKey::load(&self.master_key_file)?, name, &wrapped)?)
-    }
-
-    pub(crate) async fn unlock_vault(&self, store: &dyn Store) -> Result<Vault, Error> {
-        self.data_key(store, DataKey::CREDENTIALS).await.map(Vault::new)
     }
 }
 

@@ -24,9 +24,10 @@ mod admin;
 mod config;
 mod error;
 mod home;
+mod keys;
 mod node;
 
-pub use admin::{Admin, Finding, Initialized, Reached, Rotation, STARTERS};
+pub use admin::{Admin, CredentialState, Finding, Initialized, Reached, Rotation, STARTERS};
 pub use config::{Config, ConfigError};
 /// The traits behind which adapters stand, and the words that they use.
 pub use doorman_core as ports;
@@ -36,4 +37,5 @@ pub use doorman_gateway::{
 };
 pub use error::Error;
 pub use home::Home;
+pub use keys::forbid_core_dumps;
 pub use node::{Builder, Doorman};

@@ -1,8 +1,8 @@
-//! Opens a socket to an upstream.
+//! Opens a socket to an upstream or a webhook.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, path::Path, time::Duration};
 
-use doorman_core::{LinkError, Reach, SendError, Upstream};
+use doorman_core::{LinkError, Reach, SendError, bare_host};
 use http::Uri;
 use hyper_util::client::proxy::matcher::Intercept;
 use socket2::{SockRef, TcpKeepalive};
@@ -27,15 +27,24 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 pub(crate) type Socket = Box<dyn Stream>;
 
 pub(crate) struct Dialer {
-    upstream: Arc<Upstream>,
+    url: Uri,
+    farthest: Reach,
     tls: Option<Tls>,
     proxy: Option<Intercept>,
 }
 
 impl Dialer {
-    pub(crate) fn new(upstream: Arc<Upstream>) -> Result<Self, LinkError> {
-        let tls = upstream.is_https().then(|| Tls::new(upstream.ca_file.as_deref())).transpose()?;
-        Ok(Self { tls, proxy: proxy::proxy_for(&upstream)?, upstream })
+    pub(crate) fn new(
+        url: &Uri,
+        farthest: Reach,
+        ca_file: Option<&Path>,
+    ) -> Result<Self, LinkError> {
+        // Plain HTTP never takes a proxy, which would see the credential.
+        let (tls, proxy) = match url.scheme_str() {
+            Some("https") => (Some(Tls::new(ca_file)?), proxy::proxy_for(url)?),
+            _ => (None, None),
+        };
+        Ok(Self { url: url.clone(), farthest, tls, proxy })
     }
 
     pub(crate) async fn dial(&self) -> Result<Socket, SendError> {
@@ -49,12 +58,12 @@ impl Dialer {
             Some(proxy) => self.open_through(proxy, tls).await?,
             None => connect(&self.checked_addresses().await?).await?,
         };
-        tls.secure(self.upstream.host(), socket).await
+        tls.secure(bare_host(&self.url), socket).await
     }
 
     async fn open_through(&self, proxy: &Intercept, tls: &Tls) -> Result<Socket, SendError> {
         // A public name is left to the proxy, which may be the only host that can resolve it.
-        if self.upstream.farthest_reach() < Reach::Public {
+        if self.farthest < Reach::Public {
             self.checked_addresses().await?;
         }
         let reached = async { connect(&resolve(proxy.uri()).await?).await };
@@ -65,17 +74,17 @@ impl Dialer {
             other => other,
         })?;
         if proxy.uri().scheme_str() == Some("https") {
-            socket = tls.secure(host(proxy.uri()), socket).await?;
+            socket = tls.secure(bare_host(proxy.uri()), socket).await?;
         }
-        let url = &self.upstream.url;
+        let url = &self.url;
         proxy::tunnel(proxy, socket, &format!("{}:{}", url.host().unwrap_or_default(), port(url)))
             .await
     }
 
     /// A name that has come to point outside must not take unscrubbed text with it.
     async fn checked_addresses(&self) -> Result<Vec<SocketAddr>, SendError> {
-        let mut addresses = resolve(&self.upstream.url).await?;
-        addresses.retain(|address| Reach::of(address.ip()) <= self.upstream.farthest_reach());
+        let mut addresses = resolve(&self.url).await?;
+        addresses.retain(|address| Reach::of(address.ip()) <= self.farthest);
         if addresses.is_empty() {
             return Err(SendError::Unreachable(
                 "its name resolves to no loopback or private address".into(),
@@ -85,16 +94,12 @@ impl Dialer {
     }
 }
 
-fn host(url: &Uri) -> &str {
-    url.host().unwrap_or_default().trim_matches(['[', ']'])
-}
-
 fn port(url: &Uri) -> u16 {
     url.port_u16().unwrap_or(if url.scheme_str() == Some("https") { 443 } else { 80 })
 }
 
 async fn resolve(url: &Uri) -> Result<Vec<SocketAddr>, SendError> {
-    Ok(lookup_host((host(url), port(url))).await.map_err(unreachable)?.collect())
+    Ok(lookup_host((bare_host(url), port(url))).await.map_err(unreachable)?.collect())
 }
 
 async fn connect(addresses: &[SocketAddr]) -> Result<Socket, SendError> {

@@ -9,6 +9,7 @@
 #![expect(clippy::disallowed_methods, reason = "egress is a custodian of credentials")]
 
 mod answer;
+mod client;
 mod connection;
 mod dial;
 mod link;
@@ -17,5 +18,7 @@ mod outlet;
 mod pool;
 mod proxy;
 mod tls;
+mod webhook;
 
 pub use link::HttpEgress;
+pub use webhook::{LedgerLines, Webhook};

@@ -1,21 +1,16 @@
 //! `HTTPS_PROXY` and `NO_PROXY`.
 
 use bytes::Bytes;
-use doorman_core::{LinkError, SendError, Upstream};
-use http::{Request, header};
+use doorman_core::{LinkError, SendError};
+use http::{Request, Uri, header};
 use http_body_util::Empty;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
 
 use crate::dial::Socket;
 
-/// The proxy that the environment names for `upstream`.
-///
-/// Plain HTTP never takes one, since the proxy would see the credential.
-pub(crate) fn proxy_for(upstream: &Upstream) -> Result<Option<Intercept>, LinkError> {
-    if !upstream.is_https() {
-        return Ok(None);
-    }
+/// The proxy that the environment names for an https `url`.
+pub(crate) fn proxy_for(url: &Uri) -> Result<Option<Intercept>, LinkError> {
     let variable = |name: &str| {
         let spellings = [name.to_owned(), name.to_lowercase()];
         spellings.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
@@ -24,7 +19,7 @@ pub(crate) fn proxy_for(upstream: &Upstream) -> Result<Option<Intercept>, LinkEr
     // Going round a proxy that is merely misspelt would pass the company's controls unseen.
     let unusable = || LinkError("HTTPS_PROXY must be an http:// or https:// address".into());
     let matcher = Matcher::builder().https(address).no(variable("NO_PROXY").unwrap_or_default());
-    match matcher.build_strict().map_err(|_| unusable())?.intercept(&upstream.url) {
+    match matcher.build_strict().map_err(|_| unusable())?.intercept(url) {
         Some(proxy) if !matches!(proxy.uri().scheme_str(), Some("http" | "https")) => {
             Err(unusable())
         }

@@ -57,7 +57,7 @@ async fn clear(
     tab: &mut Tab,
 ) -> Result<(Cleared, Option<Restoring>), Fault> {
     let desk = errand.desk;
-    let mut parcel = Parcel::pack(errand, candidate, step.line).await?;
+    let mut parcel = Parcel::pack(errand, endpoint, candidate, step.line).await?;
     let lease = desk.memory.lease(parcel.outbound.body().len())?;
     let funds = room::funds(errand, tab.origin(), parcel.ask).await?;
     let paced = room::pace(errand, endpoint, candidate).await?;

@@ -3,7 +3,9 @@ use std::sync::{Arc, atomic::Ordering::SeqCst};
 
 use bytes::Bytes;
 use doorman_core::ledger::{Completion, Entry, Ledger, Origin};
-use doorman_core::{Claims, ClientKey, Clock, ComputeTier, Credentials, Name, Refusal, RequestId};
+use doorman_core::{
+    Claims, ClientKey, Clock, Code, ComputeTier, Credentials, Name, Refusal, RequestId, Role,
+};
 use doorman_moduleid_policy::{Controls, Keyring};
 use doorman_tier_router::{Candidate, Routes};
 use doorman_wire::chat::Request;
@@ -112,6 +114,17 @@ impl Gateway {
         found.ok_or_else(|| self.refuse(key, Routes::unknown(alias)))
     }
 
+    /// The ledger's newest checkpoint, for an auditor or an operator.
+    pub fn checkpoint(&self, key: &str) -> Result<Arc<str>, Box<Rejection>> {
+        let may_audit = |role: &Role| matches!(role, Role::Auditor | Role::Operator);
+        if !self.identify(key)?.rights.limits.roles.iter().any(may_audit) {
+            let message = "This route needs a key with the role `auditor` or `operator`.";
+            return Err(self.refuse(key, Refusal::new(Code::RoleNotAllowed, message)));
+        }
+        let none = || Refusal::new(Code::NotFound, "This ledger makes no checkpoints.");
+        self.desk.ledger.checkpoint().ok_or_else(|| self.refuse(key, none()))
+    }
+
     /// Turns down a request that is no call, on the record. An unknown key hears only that it is one.
     pub fn refuse(&self, key: &str, refusal: Refusal) -> Box<Rejection> {
         match self.identify(key) {
@@ -188,7 +201,11 @@ impl Gateway {
 }
 
 fn usable(setup: &Setup, key: &ClientKey, alias: &str) -> Option<Name> {
-    let (name, model) = setup.routes.model(alias).ok()?;
+    let (name, model) = setup
+        .routes
+        .model(alias)
+        .ok()
+        .filter(|_| key.rights.limits.roles.contains(&Role::Client))?;
     let is_usable = |candidate: &Arc<Candidate>| {
         let is_for_key = |listed: &Vec<doorman_core::Pattern>| {
             let overlaps = |one: &doorman_core::Pattern| {

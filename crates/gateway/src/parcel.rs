@@ -9,7 +9,7 @@ use doorman_moduleid_policy::Ask;
 use doorman_tier_router::Candidate;
 use doorman_wire::chat::Address;
 
-use crate::{airlock, desk::Desk, errand::Errand, fault::blame};
+use crate::{Endpoint, airlock, desk::Desk, errand::Errand, fault::blame};
 
 pub(crate) struct Parcel {
     pub(crate) outbound: Scrubbed<Outbound>,
@@ -25,13 +25,14 @@ pub(crate) struct Parcel {
 impl Parcel {
     pub(crate) async fn pack(
         errand: &Errand<'_>,
+        endpoint: &Endpoint,
         candidate: &Candidate,
         line: Option<Line>,
     ) -> Result<Self, Refusal> {
         let (request, deployment) = (errand.request, &candidate.deployment);
         let upstream = deployment.upstream.clone();
         let (compute, api) = (upstream.compute, upstream.api);
-        let credential = credential(errand.desk, &upstream)?;
+        let credential = credential(errand.desk, endpoint, &upstream)?;
         let credential_version = credential.as_ref().map(|credential| credential.version);
 
         let output_cap = errand
@@ -70,10 +71,21 @@ impl Parcel {
     }
 }
 
-fn credential(desk: &Desk, upstream: &Upstream) -> Result<Option<Arc<Credential>>, Refusal> {
-    let Some(name) = &upstream.credential else { return Ok(None) };
-    desk.credentials.current(name).map(Some).ok_or_else(|| {
-        let why = format_args!("has no credential; run `doorman-admin rotate-key {name}`");
-        blame(&upstream.name, Code::TierCapacityUnavailable, why).because("no_credential")
-    })
+fn credential(
+    desk: &Desk,
+    endpoint: &Endpoint,
+    upstream: &Upstream,
+) -> Result<Option<Arc<Credential>>, Refusal> {
+    let lack =
+        |why| blame(&upstream.name, Code::TierCapacityUnavailable, why).because("no_credential");
+    match (&endpoint.token, &upstream.credential) {
+        (Some(token), _) => {
+            token.current().ok_or_else(|| lack("has no credential, since its command fails".into()))
+        }
+        (None, Some(name)) => (desk.credentials.current(name)).ok_or_else(|| {
+            lack(format!("has no credential; run `doorman-admin rotate-key {name}`"))
+        }),
+        (None, None) => return Ok(None),
+    }
+    .map(Some)
 }

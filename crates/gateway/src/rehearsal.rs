@@ -28,8 +28,8 @@ pub(crate) async fn consider(errand: &Errand<'_>, step: Step<'_>, origin: &Origi
     let mut quote = None;
     let outcome = async {
         let candidate = errand.vet(step)?;
-        room::way_to(errand, &candidate.deployment.upstream)?;
-        let parcel = Parcel::pack(errand, &candidate, step.line).await?;
+        let (endpoint, _) = room::way_to(errand, &candidate.deployment.upstream)?;
+        let parcel = Parcel::pack(errand, endpoint, &candidate, step.line).await?;
         quote = Some(parcel.quote);
         let funds =
             errand.desk.quotas.fund(&errand.permit, origin, parcel.ask, errand.desk.clock.now());

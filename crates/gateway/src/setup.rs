@@ -1,6 +1,6 @@
 use std::{collections::HashMap, sync::Arc};
 
-use doorman_core::{Link, Machine, Name, Rate, Sanitizer};
+use doorman_core::{Link, Machine, Name, Rate, Sanitizer, Token};
 use doorman_moduleid_policy::Policy;
 use doorman_tier_router::{Breaker, Routes};
 
@@ -28,6 +28,8 @@ pub struct Endpoint {
     pub breaker: Arc<Breaker>,
     /// How fast it may be called.
     pub rate: Rate,
+    /// Its credential, if that comes from a command.
+    pub token: Option<Arc<dyn Token>>,
     /// Its server, if Doorman runs it.
     pub machine: Option<Arc<dyn Machine>>,
 }

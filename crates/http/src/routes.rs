@@ -29,6 +29,9 @@ fn look_up(gateway: &Gateway, key: &str, path: &str) -> Result<Draft, Box<Reject
             return Ok(response::text(StatusCode::SERVICE_UNAVAILABLE, "not ready\n"));
         }
         ("/healthz" | "/readyz", _) => return Ok(response::text(StatusCode::OK, "ok\n")),
+        ("/v1/audit/checkpoint", _) => {
+            return Ok(response::json(gateway.checkpoint(key)?.to_string().into()));
+        }
         ("/v1/models", _) => {
             chat::model_list(gateway.models(key)?.iter().map(|alias| alias.as_str()))
         }
@@ -43,7 +46,7 @@ fn look_up(gateway: &Gateway, key: &str, path: &str) -> Result<Draft, Box<Reject
 fn no_route(gateway: &Gateway, key: &str, path: &str) -> Box<Rejection> {
     let refusal = match path {
         "/v1/chat/completions" => Refusal::new(Code::MethodNotAllowed, "This route takes POST."),
-        "/v1/models" | "/healthz" | "/readyz" => {
+        "/v1/models" | "/v1/audit/checkpoint" | "/healthz" | "/readyz" => {
             Refusal::new(Code::MethodNotAllowed, "This route takes GET.")
         }
         _ => Refusal::new(

@@ -4,8 +4,7 @@ use doorman_core::{Credential, SealedCredential};
 use doorman_key_vault::{DataKey, MasterKey, Vault, parse_secret};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let folder = tempfile::tempdir()?;
-    let master = MasterKey::create(&folder.path().join("master.key"))?;
+    let master = MasterKey::random();
     let wrapped = DataKey::generate(&master, DataKey::CREDENTIALS);
     let vault = Vault::new(DataKey::unlock(&master, DataKey::CREDENTIALS, &wrapped)?);
 

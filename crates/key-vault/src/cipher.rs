@@ -14,6 +14,7 @@ enum Sealed<'a> {
 pub(crate) enum Purpose<'a> {
     DataKey { name: &'a str },
     Credential { name: &'a str, version: u32 },
+    SigningKey { version: u32 },
 }
 
 pub(crate) struct Key(pub(crate) Zeroizing<[u8; 32]>);
@@ -21,6 +22,10 @@ pub(crate) struct Key(pub(crate) Zeroizing<[u8; 32]>);
 impl Key {
     pub(crate) fn random() -> Self {
         Self(Zeroizing::new(random()))
+    }
+
+    pub(crate) fn open_key(&self, purpose: &Purpose<'_>, sealed: &[u8]) -> Option<Self> {
+        Some(Self(Zeroizing::new(self.open(purpose, sealed)?.as_slice().try_into().ok()?)))
     }
 
     pub(crate) fn seal(&self, purpose: &Purpose<'_>, clear: &[u8]) -> Vec<u8> {

@@ -11,19 +11,37 @@ impl DataKey {
     pub const CREDENTIALS: &str = "credentials";
     /// The one that makes placeholders and hashes of ids. Rotating anything else leaves those as they are.
     pub const PLACEHOLDERS: &str = "placeholders";
+    /// The one that seals the ledger's signing keys.
+    pub const SIGNING: &str = "signing";
     /// Those that a deployment needs.
-    pub const ALL: [&str; 2] = [Self::CREDENTIALS, Self::PLACEHOLDERS];
+    pub const ALL: [&str; 3] = [Self::CREDENTIALS, Self::PLACEHOLDERS, Self::SIGNING];
 
     /// Makes the key called `name`, wrapped for keeping.
     pub fn generate(master: &MasterKey, name: &str) -> Vec<u8> {
-        master.0.seal(&Purpose::DataKey { name }, Key::random().0.as_slice())
+        Self(Key::random()).wrap(master, name)
     }
 
-    /// Opens what [`DataKey::generate`] made.
+    /// Wraps it for keeping, under the newest of `master`.
+    pub fn wrap(&self, master: &MasterKey, name: &str) -> Vec<u8> {
+        master.newest().seal(&Purpose::DataKey { name }, self.0.0.as_slice())
+    }
+
+    /// Opens what [`DataKey::wrap`] wrapped.
     pub fn unlock(master: &MasterKey, name: &str, wrapped: &[u8]) -> Result<Self, VaultError> {
-        let clear = master.0.open(&Purpose::DataKey { name }, wrapped);
-        let bytes = clear.and_then(|clear| clear.as_slice().try_into().ok());
-        Ok(Self(Key(Zeroizing::new(bytes.ok_or(VaultError::WrongMasterKey)?))))
+        let opened = master.all().find_map(|key| key.open_key(&Purpose::DataKey { name }, wrapped));
+        opened.map(Self).ok_or(VaultError::WrongMasterKey)
+    }
+
+    /// Makes the secret of a signing key. Gives it, and the form in which to keep it.
+    pub fn new_signing_secret(&self, version: u32) -> (Zeroizing<[u8; 32]>, Vec<u8>) {
+        let Key(secret) = Key::random();
+        let sealed = self.0.seal(&Purpose::SigningKey { version }, secret.as_slice());
+        (secret, sealed)
+    }
+
+    /// Opens what [`DataKey::new_signing_secret`] sealed.
+    pub fn signing_secret(&self, version: u32, sealed: &[u8]) -> Option<Zeroizing<[u8; 32]>> {
+        self.0.open_key(&Purpose::SigningKey { version }, sealed).map(|Key(secret)| secret)
     }
 
     /// The key itself, for a job that is done elsewhere.

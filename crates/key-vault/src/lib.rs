@@ -1,4 +1,4 @@
-//! Envelope encryption for provider credentials.
+//! Envelope encryption for provider credentials and signing keys.
 //!
 //! A [`MasterKey`], kept outside the data folder, wraps each [`DataKey`]; one of those seals each secret.
 //! Changing the master key therefore changes no sealed secret. Each seal is bound to what it is
@@ -6,9 +6,12 @@
 #![expect(clippy::disallowed_methods, reason = "the vault is a custodian of credentials")]
 
 mod cipher;
+mod command;
 mod data_key;
+mod master_file;
 mod master_key;
 mod secret;
+mod token;
 mod vault;
 
 use std::{io, path::PathBuf};
@@ -16,8 +19,10 @@ use std::{io, path::PathBuf};
 use doorman_core::Name;
 
 pub use data_key::DataKey;
+pub use master_file::MasterFile;
 pub use master_key::MasterKey;
-pub use secret::parse_secret;
+pub use secret::{fingerprint, parse_secret};
+pub use token::RenewedToken;
 pub use vault::{OpenCredentials, Vault};
 
 /// Why a key or a secret cannot be used. The text never holds either.
@@ -31,12 +36,15 @@ pub enum VaultError {
         /// What the system said.
         error: io::Error,
     },
-    /// The file holds something else.
-    #[error("{} is not a Doorman master key", .0.display())]
+    /// The file or the command gave something else.
+    #[error("{} gave no master key, which is a line of 64 hex digits", .0.display())]
     NotAMasterKey(PathBuf),
+    /// A command gave no secret.
+    #[error("the command {} {}; what it printed is not shown, since that may be secret", .0.display(), .1)]
+    Command(PathBuf, String),
     /// The data key does not open.
     #[error(
-        "this master key does not open the vault; point DOORMAN_MASTER_KEY_FILE at the one that `init` made for this store"
+        "this master key does not open the vault; point DOORMAN_MASTER_KEY_FILE at the one that goes with this store. After `rotate-key --master`, an older backup needs the retired key"
     )]
     WrongMasterKey,
     /// A sealed secret does not open.

@@ -1,44 +1,74 @@
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
-use std::{os::unix::fs::DirBuilderExt, path::Path};
+use std::{fs, path::Path};
 
+use doorman_core::Program;
 use zeroize::Zeroizing;
 
-use crate::{VaultError, cipher::Key};
+use crate::{VaultError, cipher::Key, command};
 
 const PREFIX: &str = "doorman-master-key-v1:";
 
-/// The key that wraps all others. Its file is one line: a version and 64 hex digits.
-pub struct MasterKey(pub(crate) Key);
+/// The key that wraps all others, as a line of 64 hex digits. During a rotation the earlier keys
+/// follow it, a line each, so that the vault opens whichever of them wraps it.
+pub struct MasterKey {
+    newest: Key,
+    earlier: Vec<Key>,
+}
 
 impl MasterKey {
-    /// Makes a key and saves it durably, for its owner alone. It never replaces a file.
-    pub fn create(path: &Path) -> Result<Self, VaultError> {
-        let key = Key::random();
-        let digits = Zeroizing::new(const_hex::encode(key.0.as_slice()));
-        let save = || {
-            let path = std::path::absolute(path)?;
-            let folder = path.parent().unwrap_or(&path);
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            writeln!(draft, "{PREFIX}{}", *digits)?;
-            draft.as_file().sync_all()?;
-            draft.persist_noclobber(&path)?;
-            File::open(folder)?.sync_all()
-        };
-        save().map_err(|error: io::Error| VaultError::Io { path: path.to_owned(), error })?;
-        Ok(Self(key))
+    /// A new key, which is kept nowhere.
+    pub fn random() -> Self {
+        Self { newest: Key::random(), earlier: Vec::new() }
     }
 
     /// Reads a key's file, as any editor or secret store may have saved it.
     pub fn load(path: &Path) -> Result<Self, VaultError> {
         let text = fs::read_to_string(path).map(Zeroizing::new);
-        let text = text.map_err(|error| VaultError::Io { path: path.to_owned(), error })?;
-        let mut key = Key(Zeroizing::new([0; 32]));
-        let digits = text.trim_start_matches('\u{feff}').trim().strip_prefix(PREFIX);
-        match digits.map(|digits| const_hex::decode_to_slice(digits, key.0.as_mut_slice())) {
-            Some(Ok(())) => Ok(Self(key)),
-            _ => Err(VaultError::NotAMasterKey(path.to_owned())),
+        Self::parse(&text.map_err(|error| VaultError::Io { path: path.to_owned(), error })?, path)
+    }
+
+    /// Takes what a program prints.
+    pub async fn from_command(program: &Program) -> Result<Self, VaultError> {
+        Self::parse(&command::output_of(program).await?, &program.path)
+    }
+
+    fn parse(text: &str, source: &Path) -> Result<Self, VaultError> {
+        let read = |word: &str| {
+            let mut key = Key(Zeroizing::new([0; 32]));
+            let digits = word.strip_prefix(PREFIX).unwrap_or(word);
+            const_hex::decode_to_slice(digits, key.0.as_mut_slice()).ok().map(|()| key)
+        };
+        let mut keys = text.trim_start_matches('\u{feff}').split_whitespace().map(read);
+        let all = keys.next().flatten().zip(keys.collect::<Option<_>>());
+        let (newest, earlier) = all.ok_or_else(|| VaultError::NotAMasterKey(source.to_owned()))?;
+        Ok(Self { newest, earlier })
+    }
+
+    /// Whether a rotation has begun.
+    pub fn has_earlier(&self) -> bool {
+        !self.earlier.is_empty()
+    }
+
+    /// With a new key in front.
+    pub(crate) fn succeeded(self) -> Self {
+        Self {
+            newest: Key::random(),
+            earlier: [self.newest].into_iter().chain(self.earlier).collect(),
         }
+    }
+
+    pub(crate) fn newest(&self) -> &Key {
+        &self.newest
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Key> {
+        [&self.newest].into_iter().chain(&self.earlier)
+    }
+
+    pub(crate) fn text<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Zeroizing<String> {
+        let mut text = Zeroizing::new(String::with_capacity(1 << 10));
+        for key in keys {
+            text.extend([PREFIX, &Zeroizing::new(const_hex::encode(key.0.as_slice())), "\n"]);
+        }
+        text
     }
 }

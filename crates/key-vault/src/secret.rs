@@ -1,4 +1,4 @@
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 
 use crate::VaultError;
 
@@ -19,4 +19,9 @@ pub fn parse_secret(input: &str) -> Result<SecretString, VaultError> {
         return Ok(secret.into());
     };
     Err(VaultError::NotASecret(fault))
+}
+
+/// Tells secrets apart without showing one: the start of what `b3sum` prints for it.
+pub fn fingerprint(secret: &SecretString) -> String {
+    blake3::hash(secret.expose_secret().as_bytes()).to_hex()[..12].to_owned()
 }

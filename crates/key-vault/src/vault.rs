@@ -1,7 +1,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use arc_swap::ArcSwap;
-use doorman_core::{Credential, Credentials, Name, SealedCredential};
+use doorman_core::{Credential, Credentials, Name, SealedCredential, StoredCredential};
 use secrecy::ExposeSecret;
 
 use crate::cipher::{Key, Purpose};
@@ -37,7 +37,7 @@ impl Vault {
     }
 }
 
-/// The newest version of each credential, opened and ready for calls.
+/// The version in force of each credential, opened and ready for calls.
 pub struct OpenCredentials {
     vault: Vault,
     current: ArcSwap<HashMap<Name, Arc<Credential>>>,
@@ -50,9 +50,9 @@ impl OpenCredentials {
     }
 
     /// Swaps all credentials at once. One that does not open is left out, and blocks no other.
-    pub fn replace(&self, stored: &[SealedCredential]) -> Vec<VaultError> {
+    pub fn replace(&self, stored: &[StoredCredential]) -> Vec<VaultError> {
         let mut faults = Vec::new();
-        let opened = stored.iter().filter_map(|sealed| {
+        let opened = StoredCredential::in_force(stored).filter_map(|sealed| {
             let credential = self.vault.open(sealed).map_err(|fault| faults.push(fault)).ok()?;
             Some((sealed.name.clone(), Arc::new(credential)))
         });

@@ -4,17 +4,15 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use doorman_core::{Credential, Credentials, SealedCredential};
-use doorman_key_vault::{DataKey, MasterKey, OpenCredentials, Vault, VaultError, parse_secret};
+use doorman_core::{Credential, Credentials, SealedCredential, StoredCredential};
+use doorman_key_vault::{
+    DataKey, MasterFile, MasterKey, OpenCredentials, Vault, VaultError, parse_secret,
+};
 use secrecy::ExposeSecret;
 use tempfile::TempDir;
 
-fn master() -> MasterKey {
-    MasterKey::create(&TempDir::new().unwrap().path().join("key")).unwrap()
-}
-
 fn vault_with(secret: &str) -> (Vault, SealedCredential) {
-    let master = master();
+    let master = MasterKey::random();
     let vault =
         Vault::new(DataKey::unlock(&master, "a", &DataKey::generate(&master, "a")).unwrap());
     let sealed = vault.seal("openai".into(), &Credential { version: 3, secret: secret.into() });
@@ -44,8 +42,10 @@ fn any_changed_byte_keeps_a_secret_shut() {
 fn a_damaged_credential_blocks_no_other() {
     let (vault, sealed) = vault_with("plain-text");
     let credentials = OpenCredentials::new(vault);
-    let faults =
-        credentials.replace(&[SealedCredential { name: "moved".into(), ..sealed.clone() }, sealed]);
+    let faults = credentials.replace(
+        &[SealedCredential { name: "moved".into(), ..sealed.clone() }, sealed]
+            .map(|credential| StoredCredential { credential, created_at: Default::default() }),
+    );
     assert_eq!(faults.len(), 1);
     assert!(credentials.current(&"moved".into()).is_none());
     assert_eq!(credentials.current(&"openai".into()).unwrap().version, 3);
@@ -53,10 +53,10 @@ fn a_damaged_credential_blocks_no_other() {
 
 #[test]
 fn a_data_key_opens_under_its_own_name_and_master_key_only() {
-    let own = master();
+    let own = MasterKey::random();
     let wrapped = DataKey::generate(&own, "a");
     assert!(DataKey::unlock(&own, "b", &wrapped).is_err());
-    let unlocked = DataKey::unlock(&master(), "a", &wrapped);
+    let unlocked = DataKey::unlock(&MasterKey::random(), "a", &wrapped);
     assert!(matches!(unlocked, Err(VaultError::WrongMasterKey)));
 }
 
@@ -64,13 +64,34 @@ fn a_data_key_opens_under_its_own_name_and_master_key_only() {
 fn the_master_key_is_private_never_replaced_and_survives_a_windows_editor() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("nested/master.key");
-    let wrapped = DataKey::generate(&MasterKey::create(&path).unwrap(), "a");
+    let create = || MasterFile::lock(&path).unwrap().load_or_create().unwrap();
+    let wrapped = DataKey::generate(&create(), "a");
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
-    assert!(MasterKey::create(&path).is_err());
+    assert!(DataKey::unlock(&create(), "a", &wrapped).is_ok());
 
     let saved = fs::read_to_string(&path).unwrap();
     fs::write(&path, format!("\u{feff}{}", saved.replace('\n', "\r\n"))).unwrap();
     assert!(DataKey::unlock(&MasterKey::load(&path).unwrap(), "a", &wrapped).is_ok());
+}
+
+#[test]
+fn a_rotation_keeps_the_old_key_at_hand_until_it_is_retired_and_keeps_a_link() {
+    let folder = TempDir::new().unwrap();
+    let (path, link) = (folder.path().join("master.key"), folder.path().join("link"));
+    let old = DataKey::generate(&MasterFile::lock(&path).unwrap().load_or_create().unwrap(), "a");
+    std::os::unix::fs::symlink(&path, &link).unwrap();
+    let opens =
+        |path, wrapped| DataKey::unlock(&MasterKey::load(path).unwrap(), "a", wrapped).is_ok();
+
+    let file = MasterFile::lock(&link).unwrap();
+    assert!(MasterFile::lock(&path).is_err());
+    let both = file.add_key().unwrap();
+    let new = DataKey::unlock(&both, "a", &old).unwrap().wrap(&both, "a");
+    assert!(opens(&path, &old) && opens(&path, &new));
+    let retired = file.retire_earlier(&both).unwrap();
+    assert!(!opens(&path, &old) && opens(&path, &new));
+    assert!(opens(&retired, &old) && !opens(&retired, &new));
+    assert!(link.is_symlink());
 }
 
 #[test]

@@ -1,18 +1,27 @@
-use std::{collections::HashMap, sync::Arc};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use doorman_core::{ClientKey, Clock, Code, Refusal, Rights};
 use jiff::Timestamp;
 
 /// Makes a client key: the text to hand over once, and what to keep of it.
 pub fn mint(rights: Rights, now: Timestamp) -> (String, ClientKey) {
-    let mut random = [0; 38];
-    getrandom::fill(&mut random).expect("nothing is safe without the system's randomness");
-    let (id, secret) = random.split_at(6);
-    let text = format!("dmk_{}", const_hex::encode(secret));
-    let id = format!("key_{}", const_hex::encode(id)).as_str().into();
-    let key =
-        ClientKey { id, hash: Keyring::hash(&text), rights, created_at: now, revoked_at: None };
-    (text, key)
+    let (text, hash) = new_secret();
+    let id = format!("key_{}", const_hex::encode(random::<6>())).as_str().into();
+    (text, ClientKey { id, hash, former: None, rights, created_at: now, revoked_at: None })
+}
+
+/// Makes the text of a client key, and gives it with its hash.
+pub fn new_secret() -> (String, [u8; 32]) {
+    let text = format!("dmk_{}", const_hex::encode(random::<32>()));
+    let hash = Keyring::hash(&text);
+    (text, hash)
+}
+
+fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("nothing is safe without the system's randomness");
+    bytes
 }
 
 /// The live client keys, by hash.
@@ -27,11 +36,18 @@ impl Keyring {
 
     /// Takes new and changed keys, and drops revoked ones.
     pub fn update(&mut self, keys: impl IntoIterator<Item = ClientKey>) {
-        for key in keys {
-            match key.revoked_at {
-                Some(_) => self.0.remove(&key.hash),
-                None => self.0.insert(key.hash, Arc::new(key)),
-            };
+        let keys: Vec<_> = keys.into_iter().collect();
+        // By id, since a key that was rotated has left its hashes behind.
+        let changed: HashSet<_> = keys.iter().map(|key| &key.id).collect();
+        self.0.retain(|_, key| !changed.contains(&key.id));
+        for mut key in keys.into_iter().filter(|key| key.revoked_at.is_none()) {
+            if let Some(former) = key.former.take() {
+                let mut old = ClientKey { hash: former.hash, ..key.clone() };
+                let expires_at = &mut old.rights.limits.expires_at;
+                *expires_at = Some(expires_at.map_or(former.until, |end| end.min(former.until)));
+                self.0.insert(old.hash, Arc::new(old));
+            }
+            self.0.insert(key.hash, Arc::new(key));
         }
     }
 
@@ -42,7 +58,7 @@ impl Keyring {
                 return Ok(key.clone());
             }
             Some(_) => {
-                "The client key has expired. The operator can extend it with `doorman-admin key update`."
+                "The client key has expired, or was rotated and its grace is over. Ask the operator for its new text or an extension."
             }
             None => {
                 "The client key is missing, unknown or revoked. Send one from `doorman-admin key create` as \

@@ -18,7 +18,7 @@ mod share;
 pub use budget::{Budgets, Hold, Shortfall};
 pub use controls::Controls;
 pub use intent::{Intent, MAX_ID_BYTES};
-pub use keys::{Keyring, mint};
+pub use keys::{Keyring, mint, new_secret};
 pub use pace::{Paced, Paces};
 pub use permit::Permit;
 pub use quotas::{Ask, Funds, Quotas};

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use doorman_core::ledger::{Origin, RolloutMode};
 use doorman_core::{
-    ClientKey, Clock, Code, InvalidModuleId, ModuleId, Name, Override, Refusal, ServiceTier,
+    ClientKey, Clock, Code, InvalidModuleId, ModuleId, Name, Override, Refusal, Role, ServiceTier,
 };
 
 use crate::{Controls, Intent, Module, Placement, Policy, Workflow};
@@ -43,6 +43,12 @@ impl Policy {
         clock: &dyn Clock,
         origin: &mut Origin,
     ) -> Result<Permit<'a>, Refusal> {
+        if !key.rights.limits.roles.contains(&Role::Client) {
+            return Err(Refusal::new(
+                Code::RoleNotAllowed,
+                "This key is not for calling models; use one with the role `client`.",
+            ));
+        }
         origin.record_ids = intent.checked_record_ids()?;
         origin.end_user_id = intent.checked_end_user()?.or_else(|| key.rights.user.clone());
         let (module_id, module) = self.module(key, intent.module.as_deref())?;

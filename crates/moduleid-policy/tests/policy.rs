@@ -87,6 +87,7 @@ fn dispatch(key: u8, line: Option<Line>, amount: u128) -> Dispatch {
         attempt: 1,
         reserved_usd: usd(amount),
         spent_usd: Usd::ZERO,
+        credential: None,
         credential_version: None,
         sanitized_outbound: false,
         tally: Default::default(),

@@ -36,6 +36,13 @@ impl Airlock {
     }
 }
 
+/// What the ledger has in place of `id`, if an airlock with this key took it for personal data.
+pub fn hashed_id(key: &[u8; 32], id: &str) -> String {
+    // No module id holds a colon, so this hash is never a placeholder's.
+    let hash = blake3::Hasher::new_keyed(key).update(b"id:").update(id.as_bytes()).finalize();
+    format!("hash:{}", &hash.to_hex()[..32])
+}
+
 impl Sanitizer for Airlock {
     fn scrub(&self, request: &[u8], module: &ModuleId, leeway: &Leeway) -> Result<Scrub, Refusal> {
         let mut pass = Pass {
@@ -66,10 +73,7 @@ impl Sanitizer for Airlock {
             self.detector.find(&name, &mut found);
             found.retain(|finding| matches!(finding.kind, Kind::Person | Kind::Custom));
         }
-        // No module id holds a colon, so this hash is never a placeholder's.
-        let hash =
-            || blake3::Hasher::new_keyed(&self.key).update(b"id:").update(id.as_bytes()).finalize();
-        (!found.is_empty()).then(|| format!("hash:{}", &hash().to_hex()[..32]))
+        (!found.is_empty()).then(|| hashed_id(&self.key, id))
     }
 }
 

@@ -28,5 +28,5 @@ mod table;
 mod trie;
 mod unescaped;
 
-pub use airlock::Airlock;
+pub use airlock::{Airlock, hashed_id};
 pub use find::{Detector, Finding, Kind, Rules, RulesError, UnknownKind};

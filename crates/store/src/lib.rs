@@ -2,8 +2,10 @@
 //! administrators and one gateway can use at once.
 
 mod admission;
+mod backup;
 mod claims;
 mod migrate;
+mod mutations;
 mod rows;
 mod sqlite;
 

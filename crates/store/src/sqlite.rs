@@ -2,12 +2,13 @@ use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, time::Durat
 
 use async_trait::async_trait;
 use doorman_core::{
-    ClientKey, Mutation, Override, Pause, SealedCredential, Store, StoreError, ledger::Change,
+    ClientKey, Mutation, Override, Pause, SealedSigningKey, Store, StoreError, StoredCredential,
+    ledger::Change,
 };
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{SqlitePool, query, query_as, query_scalar};
 
-use crate::{admission::Admission, failed, migrate::migrate, rows};
+use crate::{admission::Admission, failed, migrate::migrate, mutations, rows};
 
 /// The embedded store.
 pub struct SqliteStore {
@@ -28,6 +29,8 @@ impl SqliteStore {
             .filename(path)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
+            // A destroyed secret must not linger in a free page.
+            .pragma("secure_delete", "ON")
             .busy_timeout(Duration::from_secs(30));
         let pool = SqlitePoolOptions::new().max_connections(1).test_before_acquire(false);
         let pool = pool.connect_with(options).await;
@@ -81,13 +84,16 @@ impl Store for SqliteStore {
         all.iter().map(|what| serde_json::from_str(what).map_err(failed)).collect()
     }
 
-    async fn credentials(&self) -> Result<Vec<SealedCredential>, StoreError> {
-        let newest = query(
-            "SELECT * FROM credentials AS one
-             WHERE version = (SELECT MAX(version) FROM credentials WHERE name = one.name)",
-        );
-        let newest = newest.fetch_all(&self.pool).await.map_err(failed)?;
-        newest.iter().map(|row| rows::credential(row).map_err(failed)).collect()
+    async fn credentials(&self) -> Result<Vec<StoredCredential>, StoreError> {
+        let all = query("SELECT * FROM credentials ORDER BY name, revision DESC, version DESC");
+        let all = all.fetch_all(&self.pool).await.map_err(failed)?;
+        all.iter().map(|row| rows::credential(row).map_err(failed)).collect()
+    }
+
+    async fn signing_keys(&self) -> Result<Vec<SealedSigningKey>, StoreError> {
+        let all = query("SELECT * FROM signing_keys ORDER BY version");
+        let all = all.fetch_all(&self.pool).await.map_err(failed)?;
+        all.iter().map(|row| rows::signing_key(row).map_err(failed)).collect()
     }
 
     async fn data_key(&self, purpose: &str) -> Result<Option<Vec<u8>>, StoreError> {
@@ -104,11 +110,22 @@ impl Store for SqliteStore {
         .bind(serde_json::to_string(change).map_err(failed)?);
         let mut transaction = self.pool.begin().await.map_err(failed)?;
         let revision = outbox.fetch_one(&mut *transaction).await.map_err(failed)?;
-        let statement = rows::statement(mutation, change.made_at, revision).map_err(failed)?;
-        if statement.execute(&mut *transaction).await.map_err(failed)?.rows_affected() == 0 {
-            return Err(StoreError::Conflict);
+        let plan = mutations::plan(mutation, change.made_at, revision).map_err(failed)?;
+        for change in plan.changes {
+            if change.execute(&mut *transaction).await.map_err(failed)?.rows_affected() == 0 {
+                return Err(StoreError::Conflict);
+            }
         }
-        transaction.commit().await.map_err(failed)
+        if let Some(destruction) = plan.destruction {
+            destruction.execute(&mut *transaction).await.map_err(failed)?;
+        }
+        transaction.commit().await.map_err(failed)?;
+        if plan.destroys {
+            // The log holds earlier pages. The change is made whatever comes of this, and SQLite
+            // empties the log by itself in time.
+            _ = query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&self.pool).await;
+        }
+        Ok(())
     }
 
     async fn unrecorded_changes(&self, limit: usize) -> Result<Vec<Change>, StoreError> {

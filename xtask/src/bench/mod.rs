@@ -5,6 +5,7 @@
 
 mod cores;
 mod gateway;
+mod ledger;
 mod measure;
 mod open_streams;
 mod prose;
@@ -31,6 +32,9 @@ pub(crate) struct Options {
     /// The gateways to measure [default: all]
     #[arg(long, value_delimiter = ',', value_name = "GATEWAY,...")]
     only: Vec<Gateway>,
+    /// Measure a ledger of ten million entries instead; it needs 9 GB of disk
+    #[arg(long, conflicts_with_all = ["rows", "only", "seconds"])]
+    ledger: bool,
     /// The length of each run
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
@@ -43,6 +47,9 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
+    if options.ledger {
+        return ledger::run(options);
+    }
     let rig = Rig::prepare(options)?;
     let results: Vec<_> =
         chosen(&options.rows).map(|row| measure::row(&rig, row)).collect::<Result<_>>()?;

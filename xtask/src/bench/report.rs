@@ -17,11 +17,16 @@ pub(super) fn table(results: &[Measured]) -> String {
             lines.push(line(title, measured, gateway, figure));
         }
     }
-    let widths: [_; HEADINGS.len()] = std::array::from_fn(|column| {
+    markdown(lines)
+}
+
+/// The first line has the headings.
+pub(super) fn markdown<const COLUMNS: usize>(mut lines: Vec<[String; COLUMNS]>) -> String {
+    let widths: [_; COLUMNS] = std::array::from_fn(|column| {
         lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
     });
     lines.insert(1, widths.map(|width| "-".repeat(width)));
-    let render = |line: &Line| {
+    let render = |line: &[String; COLUMNS]| {
         let cells = line.iter().zip(widths).map(|(cell, width)| format!(" {cell:width$} |"));
         format!("|{}", cells.collect::<String>())
     };
@@ -69,7 +74,7 @@ fn line(title: &str, measured: &Measured, gateway: Gateway, figure: Figure) -> L
     .map(Option::unwrap_or_default)
 }
 
-fn verdict(target: &str, is_met: bool) -> String {
+pub(super) fn verdict(target: &str, is_met: bool) -> String {
     format!("{target}: {}", if is_met { "met" } else { "MISSED" })
 }
 

@@ -19,6 +19,13 @@ pub(super) fn resident_bytes(server: &Server) -> Result<f64> {
     Ok(pages * rustix::param::page_size() as f64)
 }
 
+/// The most memory that a process has held, unless it has ended.
+pub(super) fn peak_bytes(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kilobytes: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kilobytes * 1024.0)
+}
+
 fn cpu_ticks(stat: &str) -> Option<u64> {
     // The program's name comes before the numbers, and may hold spaces and brackets.
     let (_, fields) = stat.rsplit_once(") ")?;

@@ -125,7 +125,7 @@ fn a_running_server_obeys_each_rotation_with_no_failed_call() {
         let rotations = scope.spawn(|| {
             assert!(
                 door.admin_fails("rotate-key provider", &fake_secret())
-                    .contains("refused the new secret")
+                    .contains("refused the secret")
             );
             assert!(door.admin_fails("rotate-key provider", "\n").contains("no secret was given"));
             for version in 2..=4 {
@@ -167,7 +167,15 @@ fn each_change_reaches_the_ledger_exactly_once_naming_who_made_it() {
     let actions: Vec<_> = changes.iter().map(|change| change["action"].clone()).collect();
     assert_eq!(
         actions,
-        ["data_key_create", "data_key_create", "credential_rotate", "key_create", "key_create"]
+        [
+            "data_key_create",
+            "data_key_create",
+            "data_key_create",
+            "ledger_key_create",
+            "credential_rotate",
+            "key_create",
+            "key_create"
+        ]
     );
-    assert!(changes[4]["actor"].as_str().unwrap().ends_with("(sudo by operator)"));
+    assert!(changes[6]["actor"].as_str().unwrap().ends_with("(sudo by operator)"));
 }

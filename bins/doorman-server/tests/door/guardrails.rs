@@ -193,7 +193,7 @@ fn explain_shows_each_candidate_and_sends_nothing() {
         explain().0[..2],
         ["sol/fast dropped premium_budget_exhausted", "sol/standard chosen null"]
     );
-    let id = door.entries("admin")[3]["subject"].as_str().unwrap().to_owned();
+    let id = door.rows("key list")[0]["id"].as_str().unwrap().to_owned();
     assert!(
         door.admin_fails(&format!("explain --key {id}"), &request).contains("403 tier_not_allowed")
     );

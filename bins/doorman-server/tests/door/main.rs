@@ -5,10 +5,13 @@
 
 mod admin;
 mod airlock;
+mod audit;
 mod bad_input;
 mod calls;
 mod configuration;
+mod copies;
 mod custody;
+mod faults;
 mod guardrails;
 mod identity;
 mod model_server;
@@ -16,6 +19,7 @@ mod money;
 mod on_the_record;
 mod retries;
 mod rig;
+mod rotation;
 mod stored_formats;
 mod streams;
 mod tiers;

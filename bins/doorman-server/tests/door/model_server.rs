@@ -1,11 +1,11 @@
 //! The supervised local model: first a stand-in process, then the real llama.cpp.
 
-use std::{env, fs, net::TcpListener, process::Command};
+use std::{fs, net::TcpListener, process::Command};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::rig::{Door, Home, Upstream, config, eventually};
+use crate::rig::{Door, Home, Upstream, config, eventually, tool};
 
 fn supervising(config: &str, start: Value) -> String {
     let lifecycle =
@@ -124,11 +124,6 @@ fn another_server_on_the_port_is_not_taken_for_the_model_server() {
             .contains("another server")
     );
     assert!(stranger.chats().is_empty());
-}
-
-fn tool(variable: &str) -> String {
-    env::var(variable)
-        .unwrap_or_else(|_| panic!("{variable} is not set; run the tests with `cargo xtask test`"))
 }
 
 #[test]

@@ -270,7 +270,12 @@ fn memory_and_files(door: &Door) -> (usize, usize) {
         .unwrap()
         .parse()
         .unwrap();
-    (kilobytes << 10, fs::read_dir(format!("{process}/fd")).unwrap().count())
+    // Only root may list the files of a process that forbids dumps; since Linux 6.2 the size counts them.
+    let files = format!("{process}/fd");
+    let count =
+        fs::read_dir(&files).map_or(fs::metadata(&files).unwrap().len() as usize, Iterator::count);
+    assert!(count > 0);
+    (kilobytes << 10, count)
 }
 
 fn errors_and_aborts_level_off(rounds: usize) {

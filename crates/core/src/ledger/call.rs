@@ -104,7 +104,10 @@ pub struct Dispatch {
     /// What the request's earlier attempts cost.
     #[serde(default, skip_serializing_if = "Usd::is_zero")]
     pub spent_usd: Usd,
-    /// The version of the provider credential that goes with it.
+    /// The vault's name for the provider credential that goes with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credential: Option<Name>,
+    /// The version of that credential, or the count of a command's tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credential_version: Option<u32>,
     /// Whether the content went through the sanitizer.

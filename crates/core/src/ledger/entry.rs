@@ -3,7 +3,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Dispatch};
+use super::{Call, Checkpoint, Dispatch, Hash, Origin};
 use crate::KeyId;
 
 /// One thing that happened. The ledger adds its place in the chain and its time.
@@ -22,6 +22,20 @@ pub enum Entry {
     Refusals(RefusalCount),
     /// Something was found amiss at a start.
     Recovery(Recovery),
+    /// The ledger signed its earlier entries. Only the ledger itself adds one.
+    Checkpoint(Checkpoint),
+}
+
+impl Entry {
+    /// Who asked, if this is part of a call.
+    pub fn origin(&self) -> Option<&Origin> {
+        match self {
+            Self::Dispatch(Dispatch { origin, .. }) | Self::Call(Call { origin, .. }) => {
+                Some(origin)
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A start or a reload.
@@ -94,8 +108,26 @@ pub struct Change {
     /// The particulars.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Set if they moved the ledger's old days away: the last entry that went.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_through_seq: Option<u64>,
     /// When they did it. The entry's own time is later if no gateway was running.
     pub made_at: Timestamp,
+}
+
+impl Change {
+    /// A change with a new id and no particulars.
+    pub fn new(actor: &str, action: &str, subject: &str, made_at: Timestamp) -> Self {
+        Self {
+            change_id: uuid::Uuid::new_v4().to_string(),
+            actor: actor.into(),
+            action: action.into(),
+            subject: subject.into(),
+            detail: None,
+            moved_through_seq: None,
+            made_at,
+        }
+    }
 }
 
 /// Refusals that have no entries of their own.
@@ -128,6 +160,13 @@ pub enum Recovery {
         /// That entry's `seq`.
         expected_seq: u64,
         /// Its hash.
-        expected_hash: String,
+        expected_hash: Hash,
+    },
+    /// The last run ended before it had signed these entries, so this start signs them as it found them.
+    UnsignedEntries {
+        /// The first of them.
+        first_seq: u64,
+        /// The last.
+        last_seq: u64,
     },
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Dispatch, Entry, Service};
-use crate::{Owner, RequestId, Spending, Usd, utc_day};
+use crate::{Name, Owner, RequestId, Spending, Usd, utc_day};
 
 /// What a gateway must know of its ledger to carry on after a restart: a fold over the entries.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub struct History {
     pub recent_changes: VecDeque<String>,
     /// The digest of each section of the configuration in force.
     pub config_sections: BTreeMap<String, String>,
+    /// When a dispatch last carried each credential of the vault.
+    pub credential_uses: BTreeMap<Name, Timestamp>,
 }
 
 impl History {
@@ -33,6 +35,7 @@ impl History {
     pub fn absorb(&mut self, entry: Entry, at: Timestamp) {
         match entry {
             Entry::Dispatch(dispatch) => {
+                self.credential_uses.extend(dispatch.credential.clone().map(|name| (name, at)));
                 let spent = dispatch.spent_usd;
                 let earlier = self.open_calls.insert(dispatch.origin.request_id, dispatch);
                 self.settle(earlier, None, spent, at);
@@ -55,7 +58,7 @@ impl History {
                     };
                 }
             }
-            Entry::Refusals(_) | Entry::Recovery(_) => {}
+            Entry::Refusals(_) | Entry::Recovery(_) | Entry::Checkpoint(_) => {}
         }
     }
 

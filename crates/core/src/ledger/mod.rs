@@ -1,13 +1,17 @@
 //! The ledger's port, and the entries that go through it.
 
 mod call;
+mod checkpoint;
 mod entry;
 mod history;
 mod outcome;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 pub use call::{Call, Dispatch, Origin, Service, Target};
+pub use checkpoint::{Checkpoint, Hash, LedgerKey, PublicKey};
 pub use entry::{
     Change, ConfigEvent, ConfigLoad, Entry, Recovery, RefusalCount, SectionChange, SectionEdit,
 };
@@ -31,6 +35,11 @@ pub trait Ledger: Send + Sync {
 
     /// Whether entries are being written.
     fn is_writable(&self) -> bool;
+
+    /// The line of the newest signed checkpoint, if this ledger makes them.
+    fn checkpoint(&self) -> Option<Arc<str>> {
+        None
+    }
 
     /// Syncs what was appended and takes no more.
     async fn close(&self) -> Result<(), LedgerDown>;

@@ -1,12 +1,17 @@
 //! What would stop a start, found without starting.
 
+use std::os::unix::fs::MetadataExt;
 use std::{env, fmt::Display, net::TcpListener, path::Path};
 
-use doorman_core::{Credentials, Lifecycle, Store};
+use doorman_audit_ledger::Signer;
+use doorman_core::{Credentials, Program, Store};
 use doorman_egress::HttpEgress;
-use doorman_key_vault::{DataKey, OpenCredentials};
+use doorman_key_vault::{OpenCredentials, RenewedToken, Vault};
 
-use crate::{Admin, Config, Error, Home, config::Site, node::link};
+use crate::config::{Destination, Site};
+use crate::keys::{self, DataKeys};
+use crate::node::{link, webhook};
+use crate::{Admin, Config, Error, Home};
 
 /// One result of [`Admin::check`].
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,7 +36,7 @@ impl Findings {
 }
 
 impl Admin {
-    /// Looks over everything that a start needs. It calls no upstream.
+    /// Looks over everything that a start needs. It calls no upstream, but runs the commands that give secrets.
     pub async fn check(home: &Home) -> Vec<Finding> {
         let mut findings = Findings::default();
         if let Some(config) = findings.need(Config::load(home)) {
@@ -48,11 +53,21 @@ impl Admin {
 fn check_files(home: &Home, config: &Config, findings: &mut Findings) {
     for Site { upstream, lifecycle, .. } in &config.sites {
         findings.need(link(&HttpEgress, upstream));
-        if let Some(how) = lifecycle.as_ref().filter(|how| !program_exists(how)) {
-            let (name, program) = (&upstream.name, how.program.display());
-            findings.0.push(Finding::Fault(format!(
-                "the upstream `{name}`: there is no program {program}"
-            )));
+        if let Some(how) = lifecycle {
+            let found = find_program(&how.program, how.env.get("PATH"));
+            findings
+                .need(found.map_err(|fault| format!("the upstream `{}`: {fault}", upstream.name)));
+        }
+    }
+    for copy in &config.copies {
+        match &copy.to {
+            Destination::Command(program) => {
+                let found = find_program(program, None);
+                findings.need(found.map_err(|fault| format!("the copy `{}`: {fault}", copy.name)));
+            }
+            Destination::Url { url, ca_file } => {
+                _ = findings.need(webhook(&copy.name, url, ca_file.as_deref()))
+            }
         }
     }
     match &config.server.tls {
@@ -62,25 +77,36 @@ fn check_files(home: &Home, config: &Config, findings: &mut Findings) {
             "without `tls`, client keys and prompts cross the network in clear",
         ),
     }
-    findings.need(home.ledger_dir().and_then(|folder| check_ledger(&folder)));
-    findings.warn_if(
-        home.data_dir().is_ok_and(|data| home.master_key_file.starts_with(data)),
-        "the master key is inside the data folder, so a stolen backup would open the vault",
-    );
+    if home.places().is_ok_and(|places| places.master_key.is_none()) {
+        findings.warn_if(
+            home.data_dir().is_ok_and(|data| home.master_key_file.starts_with(data)),
+            "the master key is inside the data folder, so a stolen backup would open the vault",
+        );
+    }
+    let private = [Ok(home.master_key_file.clone()), home.store_file(), home.ledger_dir()];
+    for path in private.into_iter().flatten() {
+        findings.warn_if(
+            path.metadata().is_ok_and(|file| file.mode() & 0o077 != 0),
+            format_args!(
+                "{} is open to others than its owner; `chmod go=` closes it",
+                path.display()
+            ),
+        );
+    }
 }
 
-fn program_exists(how: &Lifecycle) -> bool {
-    let search =
-        how.env.get("PATH").map(Into::into).or_else(|| env::var_os("PATH")).unwrap_or_default();
-    how.program.is_absolute() && how.program.is_file()
-        || env::split_paths(&search).any(|folder| folder.join(&how.program).is_file())
+fn find_program(program: &Program, search: Option<&String>) -> Result<(), String> {
+    let search = search.map(Into::into).or_else(|| env::var_os("PATH")).unwrap_or_default();
+    let exists = program.path.is_absolute() && program.path.is_file()
+        || env::split_paths(&search).any(|folder| folder.join(&program.path).is_file());
+    exists.then_some(()).ok_or_else(|| format!("there is no program {}", program.path.display()))
 }
 
-fn check_ledger(folder: &Path) -> Result<(), Error> {
+fn check_ledger(folder: &Path, signer: &Signer) -> Result<(), Error> {
     let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(folder);
     tempfile::tempfile_in(nearest).map_err(|error| Error::Io(folder.to_owned(), error))?;
     if folder.exists() {
-        doorman_audit_ledger::check_start(folder)?;
+        doorman_audit_ledger::check_start(folder, signer)?;
     }
     Ok(())
 }
@@ -113,19 +139,24 @@ async fn check_store(
     for pause in store.pauses().await? {
         findings.warn_if(true, format_args!("paused: {pause}; `doorman-admin resume` ends that"));
     }
-    let credentials = OpenCredentials::new(home.unlock_vault(store).await?);
-    home.data_key(store, DataKey::PLACEHOLDERS).await?;
+    for Site { upstream, token, .. } in &config.sites {
+        if let Some((program, _)) = token {
+            let token = RenewedToken::fetch(program).await;
+            findings
+                .need(token.map_err(|fault| format!("the upstream `{}`: {fault}", upstream.name)));
+        }
+    }
+    let keys = DataKeys::unlock(home, store).await?;
+    findings.need(check_ledger(&home.ledger_dir()?, &keys::signer(store, &keys.signing).await?));
+    let credentials = OpenCredentials::new(Vault::new(keys.credentials));
     let damaged = credentials.replace(&store.credentials().await?);
     findings.0.extend(damaged.iter().map(|fault| Finding::Fault(fault.to_string())));
-    for Site { upstream, .. } in &config.sites {
-        if let Some(name) =
-            upstream.credential.as_ref().filter(|name| credentials.current(name).is_none())
-        {
-            findings.0.push(Finding::Fault(format!(
-                "the upstream `{}` is disabled, since the vault has no credential `{name}`; run `doorman-admin rotate-key {name}`",
-                upstream.name
-            )));
-        }
+    for (name, user) in
+        config.credential_users().filter(|(name, _)| credentials.current(name).is_none())
+    {
+        findings.0.push(Finding::Fault(format!(
+            "`{user}` is disabled, since the vault has no credential `{name}`; run `doorman-admin rotate-key {name}`"
+        )));
     }
     Ok(())
 }

@@ -7,10 +7,10 @@ use doorman_core::ledger::{Durability, Entry, History, Ledger, LedgerDown, Origi
 use doorman_core::{ClientKey, Refusal, SystemClock};
 use doorman_egress::HttpEgress;
 use doorman_gateway::{Considered, Gateway, Intent, Ports};
-use doorman_key_vault::{DataKey, OpenCredentials};
+use doorman_key_vault::{OpenCredentials, Vault};
 
 use crate::node::{controls, endpoints};
-use crate::{Admin, Config, Error};
+use crate::{Admin, Config, Error, keys::DataKeys};
 
 impl Admin {
     /// Shows each candidate of a request, why it would be dropped, and its quote, by the
@@ -24,10 +24,10 @@ impl Admin {
     ) -> Result<Result<(Origin, Vec<Considered>), Refusal>, Error> {
         let (home, store) = (&self.home, &*self.store);
         let config = Config::load(home)?;
-        let credentials = OpenCredentials::new(home.unlock_vault(store).await?);
+        let keys = DataKeys::unlock(home, store).await?;
+        let credentials = OpenCredentials::new(Vault::new(keys.credentials));
         credentials.replace(&store.credentials().await?);
-        let sanitizer =
-            config.airlock(home.data_key(store, DataKey::PLACEHOLDERS).await?.into_bytes());
+        let sanitizer = config.airlock(keys.placeholders.into_bytes());
         let (limits, endpoints) = (config.limits, endpoints(&HttpEgress, &config)?);
         let ports = Ports {
             ledger: Arc::new(ReadOnly(doorman_audit_ledger::read_history(&home.ledger_dir()?)?)),

@@ -1,12 +1,13 @@
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, OpenOptions};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::{io::Write, os::unix::fs::DirBuilderExt, sync::Arc};
+use std::{io::Write, sync::Arc};
 
 use doorman_core::Mutation;
-use doorman_key_vault::{DataKey, MasterKey};
+use doorman_key_vault::{DataKey, MasterFile};
 use doorman_store::SqliteStore;
 
-use crate::{Admin, Error, Home};
+use crate::{Admin, Error, Home, keys};
 
 /// Configurations to start from, by provider. The first is the default.
 pub const STARTERS: [(&str, &str); 3] = [
@@ -34,40 +35,54 @@ impl Admin {
         let config = look("configuration", &home.config_file);
         if config.is_new {
             make_folder_of(&config.path)?;
-            let written = File::create_new(&config.path)
+            let written = OpenOptions::new()
+                .create_new(true)
+                .write(true)
+                .mode(0o600)
+                .open(&config.path)
                 .and_then(|mut file| file.write_all(starter.as_bytes()));
             written.map_err(|error| Error::Io(config.path.clone(), error))?;
         }
         let (store, ledger) =
             (look("store", &home.store_file()?), look("ledger", &home.ledger_dir()?));
-        let master_key = look("master key", &home.master_key_file);
+        let has_file = home.places()?.master_key.is_none();
+        let master_key = has_file.then(|| look("master key", &home.master_key_file));
         make_folder_of(&store.path)?;
         doorman_audit_ledger::create_folder(&ledger.path)?;
 
         let admin = Self::with_store(home, Arc::new(SqliteStore::open(&store.path).await?), actor);
         admin.init_vault().await?;
-        admin.store.close().await;
-        Ok(vec![config, master_key, store, ledger])
+        admin.close().await;
+        Ok([Some(config), master_key, Some(store), Some(ledger)].into_iter().flatten().collect())
     }
 
-    /// Gives the store its data keys, and makes the master key that wraps them, unless they exist.
+    /// Gives the store its data keys and its first signing key, and makes the master key that wraps
+    /// them, unless they exist.
     pub async fn init_vault(&self) -> Result<(), Error> {
-        let mut missing = Vec::new();
+        let mut stored = Vec::new();
         for name in DataKey::ALL {
-            match self.store.data_key(name).await? {
-                // A new master key would open nothing, and would hide that the real one is missing.
-                Some(_) => _ = self.home.data_key(&*self.store, name).await?,
-                None => missing.push(name),
-            }
+            stored.push((name, self.store.data_key(name).await?));
         }
-        let path = &self.home.master_key_file;
-        let master = if path.exists() { MasterKey::load(path) } else { MasterKey::create(path) }?;
-        for name in missing {
+        // A new master key would open nothing, and would hide that the real one is missing.
+        let is_new = stored.iter().all(|(_, wrapped)| wrapped.is_none());
+        let master = match self.home.places()?.master_key {
+            None if is_new && !self.home.master_key_file.exists() => {
+                MasterFile::lock(&self.home.master_key_file)?.load_or_create()?
+            }
+            _ => keys::master_key(&self.home).await?,
+        };
+        for (name, wrapped) in &stored {
+            wrapped.as_ref().map(|wrapped| DataKey::unlock(&master, name, wrapped)).transpose()?;
+        }
+        for (name, _) in stored.into_iter().filter(|(_, wrapped)| wrapped.is_none()) {
             let add = Mutation::AddDataKey {
                 purpose: name.into(),
                 wrapped: DataKey::generate(&master, name),
             };
             self.apply(add, "data_key_create", name, None).await?;
+        }
+        if self.store.signing_keys().await?.is_empty() {
+            self.rotate_ledger_key().await?;
         }
         Ok(())
     }

@@ -1,5 +1,10 @@
-use doorman_core::{ClientKey, Clock, ModuleId, Mutation, Name, Rights, SystemClock};
-use doorman_moduleid_policy::{MAX_ID_BYTES, Policy, mint};
+use std::time::Duration;
+
+use doorman_core::{
+    ClientKey, Clock, FormerSecret, ModuleId, Mutation, Name, Rights, Role, SystemClock,
+};
+use doorman_moduleid_policy::{MAX_ID_BYTES, Policy, mint, new_secret};
+use jiff::Timestamp;
 
 use crate::{Admin, Config, Error, Reached, config::not_among};
 
@@ -19,14 +24,33 @@ impl Admin {
         id: &str,
         change: impl FnOnce(&mut Rights),
     ) -> Result<Reached, Error> {
-        let mut key = self.key(id).await?;
-        if key.revoked_at.is_some() {
-            return Err(Error::Refused(format!("{id} is revoked; make a new key")));
-        }
+        let mut key = self.live_key(id).await?;
         change(&mut key.rights);
         key.rights = self.checked(key.rights)?;
         let detail = describe(&key.rights);
         self.apply(Mutation::UpdateClientKey(key), "key_update", id, Some(detail)).await
+    }
+
+    /// Gives a live client key a new text, which is returned this once. Its id, rights and spending
+    /// stay. The old text works for `grace`, and any text before that stops now.
+    pub async fn rotate_key(
+        &self,
+        id: &str,
+        grace: Duration,
+    ) -> Result<(String, Timestamp, Reached), Error> {
+        let (key, (text, hash)) = (self.live_key(id).await?, new_secret());
+        let until = SystemClock
+            .now()
+            .checked_add(grace)
+            .map_err(|_| Error::Refused("the grace is too long".into()))?;
+        let rotate = Mutation::RotateClientKey {
+            id: key.id,
+            hash,
+            former: FormerSecret { hash: key.hash, until },
+        };
+        let reached =
+            self.apply(rotate, "key_rotate", id, Some(format!("grace_until={until:.0}"))).await?;
+        Ok((text, until, reached))
     }
 
     /// Every client key, revoked ones too, oldest first.
@@ -52,10 +76,18 @@ impl Admin {
         self.apply(Mutation::RevokeClientKey(key.id), "key_revoke", id, None).await.map(Some)
     }
 
+    async fn live_key(&self, id: &str) -> Result<ClientKey, Error> {
+        let key = Some(self.key(id).await?).filter(|key| key.revoked_at.is_none());
+        key.ok_or_else(|| Error::Refused(format!("{id} is revoked; make a new key")))
+    }
+
     fn checked(&self, mut rights: Rights) -> Result<Rights, Error> {
         let policy = Config::load(&self.home)?.policy;
-        if rights.modules.is_empty() || rights.limits.tiers.is_empty() {
-            return Err(Error::Refused("a key needs at least one module and one tier".into()));
+        let is_client = rights.limits.roles.contains(&Role::Client);
+        if is_client && (rights.modules.is_empty() || rights.limits.tiers.is_empty()) {
+            return Err(Error::Refused(
+                "a key for calling models needs at least one --module and one tier".into(),
+            ));
         }
         rights.modules.iter().try_for_each(|module| known_module(&policy, module.as_str()))?;
         rights.workflows.iter().try_for_each(|workflow| known_workflow(&policy, workflow))?;
@@ -67,6 +99,8 @@ impl Admin {
                 "a key's name and user are each one line of 1 to {MAX_ID_BYTES} bytes"
             )));
         }
+        rights.limits.roles.sort();
+        rights.limits.roles.dedup();
         rights.modules.sort();
         rights.modules.dedup();
         rights.workflows.sort();

@@ -1,11 +1,15 @@
 //! What administrators do. Each change goes to the store with its ledger entry in one transaction,
 //! so none of this needs a running gateway.
 
+mod audit;
+mod backup;
 mod check;
 mod controls;
+mod credentials;
 mod explain;
 mod init;
 mod keys;
+mod own_keys;
 mod rotation;
 
 use std::{sync::Arc, time::Duration};
@@ -15,6 +19,7 @@ use doorman_core::{Clock, Mutation, Store, SystemClock};
 use tokio::time::{Instant, sleep};
 
 pub use check::Finding;
+pub use credentials::CredentialState;
 pub use init::{Initialized, STARTERS};
 pub use rotation::Rotation;
 
@@ -40,18 +45,6 @@ pub enum Reached {
     Unconfirmed,
 }
 
-pub(crate) fn change(actor: &str, action: &str, subject: &str, made_at: jiff::Timestamp) -> Change {
-    let change_id = uuid::Uuid::new_v4().to_string();
-    Change {
-        change_id,
-        actor: actor.into(),
-        action: action.into(),
-        subject: subject.into(),
-        detail: None,
-        made_at,
-    }
-}
-
 impl Admin {
     /// Opens the store of `home`. The ledger will name `actor` as the maker of each change.
     pub async fn open(home: Home, actor: String) -> Result<Self, Error> {
@@ -64,6 +57,11 @@ impl Admin {
         Self { home, store, actor }
     }
 
+    /// Finishes writing.
+    pub async fn close(self) {
+        self.store.close().await;
+    }
+
     async fn apply(
         &self,
         mutation: Mutation,
@@ -71,7 +69,14 @@ impl Admin {
         subject: &str,
         detail: Option<String>,
     ) -> Result<Reached, Error> {
-        let change = Change { detail, ..change(&self.actor, action, subject, SystemClock.now()) };
+        self.make(mutation, Change { detail, ..self.change(action, subject) }).await
+    }
+
+    fn change(&self, action: &str, subject: &str) -> Change {
+        Change::new(&self.actor, action, subject, SystemClock.now())
+    }
+
+    async fn make(&self, mutation: Mutation, change: Change) -> Result<Reached, Error> {
         self.store.apply(mutation, &change).await?;
         // The change is made, so nothing that goes wrong from here on may hide it.
         Ok(self.confirm(&change).await.unwrap_or(Reached::Unconfirmed))

@@ -1,9 +1,11 @@
 //! The configuration file: read into its raw form, then resolved into one that is known to be valid.
 
 mod airlock;
+mod copies;
 mod deployments;
 mod file;
 mod names;
+mod places;
 mod policy;
 mod routes;
 mod sections;
@@ -11,18 +13,18 @@ mod server;
 mod source;
 mod upstreams;
 
-use std::path::{Path, PathBuf};
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use doorman_core::{Name, Sanitizer};
 use doorman_gateway::{Endpoint, Limits, Setup};
 use doorman_moduleid_policy::Policy;
 use doorman_sanitizer::{Airlock, Detector};
 use doorman_tier_router::Routes;
-use serde::Deserialize;
 use zeroize::Zeroizing;
 
+pub(crate) use copies::{Destination, LedgerCopy, Sent};
 pub(crate) use names::{check_credential_name, not_among};
+pub(crate) use places::Places;
 pub(crate) use sections::Sections;
 pub use source::ConfigError;
 use source::Source;
@@ -41,6 +43,7 @@ pub struct Config {
     pub(crate) hash: Arc<str>,
     pub(crate) sections: Sections,
     pub(crate) node: Option<String>,
+    pub(crate) copies: Vec<LedgerCopy>,
     pub(crate) limits: Limits,
     pub(crate) sites: Vec<Site>,
     pub(crate) routes: Routes,
@@ -67,10 +70,19 @@ impl Config {
             sections: Sections::of(source.parse()?),
             limits: server::limits(&source, &file)?,
             routes: routes::resolve(&source, &file, &sites, &policy)?,
+            copies: copies::resolve(&source, &file)?,
             policy,
             node: file.node,
             sites,
         })
+    }
+
+    /// The name of each credential that it takes from the vault, with that of what uses it.
+    pub(crate) fn credential_users(&self) -> impl Iterator<Item = (&Name, &Name)> {
+        let upstreams =
+            self.sites.iter().map(|site| (&site.upstream.credential, &site.upstream.name));
+        let copies = self.copies.iter().map(|copy| (&copy.credential, &copy.name));
+        upstreams.chain(copies).filter_map(|(credential, user)| Some((credential.as_ref()?, user)))
     }
 
     /// The standard sanitizer under this configuration's rules.
@@ -89,17 +101,4 @@ impl Config {
 
 pub(crate) fn hash(bytes: &[u8]) -> Arc<str> {
     blake3::hash(bytes).to_hex().as_str().into()
-}
-
-pub(crate) fn data_dir(path: &Path, bytes: &[u8]) -> Result<PathBuf, ConfigError> {
-    #[derive(Deserialize)]
-    struct Only {
-        data_dir: Option<PathBuf>,
-    }
-
-    let source = Source::new(path, bytes)?;
-    Ok(source
-        .parse::<Only>()?
-        .data_dir
-        .map_or_else(|| source.folder().to_owned(), |dir| source.path(&dir)))
 }

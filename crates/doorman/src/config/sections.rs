@@ -6,7 +6,7 @@ use doorman_core::ledger::{SectionChange, SectionEdit};
 use toml::{Table, Value};
 
 const GROUPS: [&str; 6] = ["prices", "upstreams", "deployments", "models", "workflows", "modules"];
-const READ_ONLY_AT_START: [&str; 5] = ["listen", "tls", "node", "data_dir", "limits"];
+const READ_ONLY_AT_START: [&str; 6] = ["listen", "tls", "node", "data_dir", "limits", "ledger"];
 
 /// A digest of each section's settings, blind to comments, order and layout.
 #[derive(Debug, Clone)]

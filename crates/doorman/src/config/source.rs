@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
-use doorman_core::Name;
+use doorman_core::{Name, Program};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use super::names::{is_plain_name, nearest, not_among};
+use super::names::{check_credential_name, is_plain_name, nearest, not_among};
 
 /// A fault in the configuration. It never shows the line itself, which may hold a pasted secret.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -73,6 +73,23 @@ impl<'a> Source<'a> {
     ) -> Result<T, ConfigError> {
         let dangling = || self.fault(name, not_among(kind, name.get_ref(), known.keys().copied()));
         known.get(name.get_ref().as_str()).cloned().ok_or_else(dangling)
+    }
+
+    /// A program and its arguments, to run in the file's folder.
+    pub(super) fn program(&self, written: &Spanned<Vec<String>>) -> Result<Program, ConfigError> {
+        let form = "a command is a list of a program and its arguments";
+        let (path, arguments) =
+            written.get_ref().split_first().ok_or_else(|| self.fault(written, form))?;
+        Ok(Program {
+            path: if path.contains('/') { self.path(Path::new(path)) } else { path.into() },
+            arguments: arguments.to_vec(),
+            folder: self.folder().to_owned(),
+        })
+    }
+
+    /// The vault's name for a credential.
+    pub(super) fn credential<T>(&self, at: &Spanned<T>, name: &str) -> Result<Name, ConfigError> {
+        check_credential_name(name).map(|()| name.into()).map_err(|fault| self.fault(at, fault))
     }
 
     pub(super) fn folder(&self) -> &Path {

@@ -1,23 +1,27 @@
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use doorman_core::{ComputeTier, Lifecycle, Rate, Reach, Upstream};
+use doorman_core::{ComputeTier, Lifecycle, Program, Rate, Reach, Upstream};
 use doorman_tier_router::BreakerSettings;
 use http::Uri;
 use toml::Spanned;
 
 use super::file::{self, Driver, File, Text, Wait};
-use super::names::check_credential_name;
 use super::source::{ConfigError, Source};
 
 /// A reasoning model, or cheap capacity, can be silent for this long before an unstreamed answer.
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(15);
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_mins(5);
 
+/// Tools hand out a token from their cache until it has about five minutes left.
+const DEFAULT_TOKEN_REFRESH: Duration = Duration::from_mins(2);
+
 /// An upstream, and how it is looked after.
 #[derive(Debug, Clone)]
 pub(crate) struct Site {
     pub(crate) upstream: Arc<Upstream>,
     pub(crate) lifecycle: Option<Lifecycle>,
+    /// What prints its credential, and how often that is run.
+    pub(crate) token: Option<(Program, Duration)>,
     pub(crate) breaker: BreakerSettings,
     pub(crate) rate: Rate,
 }
@@ -31,16 +35,20 @@ fn upstream(
     name: &Text,
     written: &file::Upstream,
 ) -> Result<Site, ConfigError> {
-    if let Some(credential) = &written.credential {
-        check_credential_name(credential.get_ref())
-            .map_err(|fault| source.fault(credential, fault))?;
-    }
+    let (credential, token) = match written.credential.as_ref().map(|at| (at, at.get_ref())) {
+        Some((at, file::Credential::Name(name))) => (Some(source.credential(at, name)?), None),
+        Some((_, file::Credential::Token(token))) => {
+            let period = Wait::or(token.refresh, DEFAULT_TOKEN_REFRESH);
+            (None, Some((source.program(&token.command)?, period)))
+        }
+        None => (None, None),
+    };
     let upstream = Upstream {
         name: source.name(name)?,
         compute: written.compute,
         api: written.api,
         url: url(written.url.get_ref()).map_err(|fault| source.fault(&written.url, fault))?,
-        credential: written.credential.as_ref().map(|name| name.get_ref().as_str().into()),
+        credential,
         ca_file: written.ca_file.as_deref().map(|path| source.path(path)),
         scrub: scrub(written).map_err(|fault| source.fault(name, fault))?,
         timeout: Wait::or(written.timeout, DEFAULT_TIMEOUT),
@@ -50,6 +58,7 @@ fn upstream(
     let usual = BreakerSettings::default();
     Ok(Site {
         lifecycle: lifecycle.transpose()?,
+        token,
         upstream: Arc::new(upstream),
         breaker: BreakerSettings {
             failures: written.breaker.failures.map_or(usual.failures, Into::into),
@@ -64,19 +73,27 @@ fn upstream(
 
 fn url(text: &str) -> Result<Uri, &'static str> {
     let form = "`url` runs up to and including the version, such as \"http://127.0.0.1:8080/v1\"";
-    let url: Uri = text.trim().parse().map_err(|_| form)?;
-    let authority = url.authority().ok_or(form)?;
-    if authority.as_str().contains('@') || url.query().is_some() {
+    let url = http_url(text).ok_or(form)?;
+    if has_login(&url) || url.query().is_some() {
         return Err(
             "`url` takes no login and no query; name a secret in the vault with `credential`",
         );
     }
-    let has_bad_port = authority.as_str() != authority.host() && authority.port().is_none();
     let is_a_route = url.path().trim_end_matches('/').ends_with("/chat/completions");
+    (!is_a_route).then_some(url).ok_or(form)
+}
+
+pub(super) fn http_url(text: &str) -> Option<Uri> {
+    let url: Uri = text.trim().parse().ok()?;
+    let authority = url.authority()?;
+    let has_bad_port =
+        !authority.as_str().ends_with(authority.host()) && authority.port().is_none();
     let is_http = matches!(url.scheme_str(), Some("http" | "https"));
-    (is_http && !authority.host().is_empty() && !has_bad_port && !is_a_route)
-        .then_some(url)
-        .ok_or(form)
+    (is_http && !authority.host().is_empty() && !has_bad_port).then_some(url)
+}
+
+pub(super) fn has_login(url: &Uri) -> bool {
+    url.authority().is_some_and(|authority| authority.as_str().contains('@'))
 }
 
 fn check_reach(upstream: &Upstream) -> Result<(), &'static str> {
@@ -122,18 +139,9 @@ fn lifecycle(
             "an external upstream is run by its provider, so it takes no `lifecycle`",
         ));
     }
-    let (program, arguments) = start
-        .split_first()
-        .ok_or_else(|| source.fault(written, "`start` lists a program and its arguments"))?;
     Ok(Lifecycle {
-        program: if program.contains('/') {
-            source.path(Path::new(program))
-        } else {
-            program.into()
-        },
-        arguments: arguments.to_vec(),
+        program: source.program(start)?,
         env: env.clone(),
-        folder: source.folder().to_owned(),
         start_timeout: Wait::or(*start_timeout, DEFAULT_START_TIMEOUT),
     })
 }

@@ -6,17 +6,19 @@ use doorman_core::ledger::Ledger;
 use doorman_core::{Clock, Compute, Credentials, Egress, Sanitizer, Store, SystemClock};
 use doorman_egress::HttpEgress;
 use doorman_gateway::{Gateway, Ports};
-use doorman_key_vault::{DataKey, OpenCredentials};
+use doorman_key_vault::{OpenCredentials, Vault};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
 use super::{
     Doorman,
     endpoints::Endpoints,
-    follower::Follower,
+    follower::{Custody, Follower},
     next_look,
     reloader::{Reloader, SanitizerFor},
+    shipper::Shippers,
 };
+use crate::keys::{self, DataKeys};
 use crate::{Config, Error, Home};
 
 const TIDY_EVERY: Duration = Duration::from_secs(5);
@@ -85,7 +87,7 @@ impl Builder {
         Self { credentials: Some(credentials), ..self }
     }
 
-    /// In place of the airlock. With other credentials too, the master key is not needed.
+    /// In place of the airlock. With other credentials and another ledger too, the master key is not needed.
     pub fn sanitizer(self, sanitizer: Arc<dyn Sanitizer>) -> Self {
         Self { sanitizer: Some(sanitizer), ..self }
     }
@@ -99,31 +101,42 @@ impl Builder {
             None => home.open_store().await?,
         };
         store.admit_gateway().await?;
-        let (credentials, vault) = match credentials {
-            Some(credentials) => (credentials, None),
-            None => {
-                let vault = Arc::new(OpenCredentials::new(home.unlock_vault(&*store).await?));
-                (vault.clone() as Arc<dyn Credentials>, Some(vault))
+        let mut custody = Custody { vault: None, signing: None };
+        let fixed = |sanitizer: Arc<dyn Sanitizer>| {
+            Box::new(move |_: &Config| sanitizer.clone()) as SanitizerFor
+        };
+        let (credentials, sanitizer_for, ledger) = match (credentials, sanitizer.map(fixed), ledger)
+        {
+            (Some(credentials), Some(sanitizer_for), Some(ledger)) => {
+                (credentials, sanitizer_for, ledger)
+            }
+            (credentials, sanitizer_for, ledger) => {
+                let keys = DataKeys::unlock(&home, &*store).await?;
+                let credentials = credentials.unwrap_or_else(|| {
+                    let vault = OpenCredentials::new(Vault::new(keys.credentials));
+                    custody.vault.insert(Arc::new(vault)).clone()
+                });
+                let key = keys.placeholders.into_bytes();
+                let airlock = Box::new(move |config: &Config| config.airlock(key.clone()));
+                let ledger = match ledger {
+                    Some(ledger) => ledger,
+                    None => {
+                        let signer = keys::signer(&*store, &keys.signing).await?;
+                        let (folder, node) = (home.ledger_dir()?, config.node.as_deref());
+                        let files =
+                            Arc::new(FileLedger::open(&folder, node, signer, clock.clone())?);
+                        custody.signing.insert((files, keys.signing)).0.clone()
+                    }
+                };
+                (credentials, sanitizer_for.unwrap_or(airlock), ledger)
             }
         };
-        let sanitizer_for: SanitizerFor = match sanitizer {
-            Some(sanitizer) => Box::new(move |_| sanitizer.clone()),
-            None => {
-                let key = home.data_key(&*store, DataKey::PLACEHOLDERS).await?.into_bytes();
-                Box::new(move |config| config.airlock(key.clone()))
-            }
-        };
-        let ledger = match ledger {
-            Some(ledger) => ledger,
-            None => Arc::new(FileLedger::open(
-                &home.ledger_dir()?,
-                config.node.as_deref(),
-                clock.clone(),
-            )?),
-        };
+        let files = custody.signing.as_ref().map(|(files, _)| files.clone());
+        let mut shippers = Shippers::prepare(&config.copies, files, &credentials)?;
 
         let (limits, shutdown_grace) = (config.limits, config.server.shutdown_grace);
-        let wanted: Vec<_> = config.sites.iter().map(|site| site.upstream.clone()).collect();
+        let wanted: Vec<_> =
+            config.credential_users().map(|(name, user)| (name.clone(), user.clone())).collect();
         let endpoints = Endpoints::new(egress, compute);
         let (reloader, setup) =
             Reloader::start(home, config, endpoints, sanitizer_for, ledger.clone()).await?;
@@ -135,17 +148,11 @@ impl Builder {
         };
         let gateway = Arc::new(Gateway::new(ports, limits, setup));
         let follower =
-            Follower::start(store.clone(), ledger.clone(), gateway.clone(), vault, clock).await?;
-        for upstream in wanted {
-            if let Some(name) =
-                upstream.credential.as_ref().filter(|name| credentials.current(name).is_none())
-            {
-                tracing::warn!(
-                    "`{}` is disabled until `doorman-admin rotate-key {name}` is run",
-                    upstream.name
-                );
-            }
+            Follower::start(store.clone(), ledger.clone(), gateway.clone(), custody, clock).await?;
+        for (name, user) in wanted.iter().filter(|(name, _)| credentials.current(name).is_none()) {
+            tracing::warn!("`{user}` is disabled until `doorman-admin rotate-key {name}` is run");
         }
+        shippers.start();
 
         let (running, _) = watch::channel(());
         let reload = Arc::new(Notify::new());
@@ -153,7 +160,7 @@ impl Builder {
         upkeep.spawn(reloader.run(gateway.clone(), reload.clone(), running.subscribe()));
         upkeep.spawn(follower.run(running.subscribe()));
         upkeep.spawn(tidy(gateway.clone(), running.subscribe()));
-        Ok(Doorman { gateway, ledger, store, shutdown_grace, reload, running, upkeep })
+        Ok(Doorman { gateway, ledger, store, shutdown_grace, reload, running, upkeep, shippers })
     }
 }
 

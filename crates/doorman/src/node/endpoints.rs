@@ -1,9 +1,10 @@
-//! Links to the configured upstreams, their breakers, and the model servers behind them.
+//! Links to the configured upstreams, their breakers and tokens, and the model servers behind them.
 
 use std::{collections::HashMap, sync::Arc};
 
 use doorman_core::{Compute, Egress, Link, Name, Upstream};
 use doorman_gateway::Endpoint;
+use doorman_key_vault::RenewedToken;
 use doorman_tier_router::Breaker;
 
 use crate::{Config, Error, config::Site};
@@ -13,7 +14,7 @@ pub(crate) fn link(egress: &dyn Egress, upstream: &Arc<Upstream>) -> Result<Arc<
     egress.link(upstream.clone()).map_err(faulty)
 }
 
-/// A new endpoint for each upstream, with no model server started.
+/// A new endpoint for each upstream, with no model server or token command started.
 pub(crate) fn endpoints(
     egress: &dyn Egress,
     config: &Config,
@@ -26,6 +27,7 @@ pub(crate) fn endpoints(
                 link: link(egress, &site.upstream)?,
                 breaker,
                 rate: site.rate,
+                token: None,
                 machine: None,
             },
         ))
@@ -45,7 +47,7 @@ impl Endpoints {
     }
 
     /// Links every upstream of `config`, or changes nothing. While an upstream's `url` stays, so do
-    /// its breaker and its model server, unless their own settings change.
+    /// its breaker, its token and its model server, unless their own settings change.
     pub(super) async fn follow(
         &mut self,
         config: &Config,
@@ -60,6 +62,7 @@ impl Endpoints {
                 config.sites.iter().find(is_same).zip(endpoints.get_mut(&was.upstream.name))
             {
                 new.machine = machine.take_if(|_| site.lifecycle == was.lifecycle);
+                new.token = old.token.filter(|_| site.token == was.token);
                 if site.breaker == was.breaker {
                     new.breaker = old.breaker;
                 }
@@ -71,6 +74,9 @@ impl Endpoints {
         }
         for site in &config.sites {
             let Some(endpoint) = endpoints.get_mut(&site.upstream.name) else { continue };
+            if let (Some((program, period)), None) = (&site.token, &endpoint.token) {
+                endpoint.token = Some(RenewedToken::start(program.clone(), *period).await);
+            }
             if let (Some(how), None) = (&site.lifecycle, &endpoint.machine) {
                 endpoint.machine = Some(self.compute.supervise(
                     site.upstream.name.clone(),

@@ -1,28 +1,34 @@
 //! Obeys administrators' changes, and records each exactly once.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
-use doorman_core::ledger::{Durability, Entry, History, Ledger};
+use doorman_audit_ledger::FileLedger;
+use doorman_core::ledger::{Change, Ledger};
 use doorman_core::{Clock, Mutation, Override, Store, StoreError};
 use doorman_gateway::Gateway;
-use doorman_key_vault::OpenCredentials;
+use doorman_key_vault::{DataKey, OpenCredentials};
 use doorman_moduleid_policy::Controls;
 use tokio::sync::watch;
 
-use super::{LOOK_EVERY, next_look};
-use crate::{Error, admin::change};
+use super::{LOOK_EVERY, Outbox, next_look};
+use crate::{Error, keys};
+
+/// The standard adapters that are in use, and that follow the store.
+pub(super) struct Custody {
+    pub(super) vault: Option<Arc<OpenCredentials>>,
+    /// The ledger, and the data key that opens its signing keys.
+    pub(super) signing: Option<(Arc<FileLedger>, DataKey)>,
+}
 
 pub(super) struct Follower {
     store: Arc<dyn Store>,
-    ledger: Arc<dyn Ledger>,
+    outbox: Outbox,
     gateway: Arc<Gateway>,
-    vault: Option<Arc<OpenCredentials>>,
+    custody: Custody,
     clock: Arc<dyn Clock>,
     overrides: Vec<Arc<Override>>,
     /// The revision up to which everything is obeyed and recorded.
     caught_up_to: Option<i64>,
-    /// Changes that the ledger has and that the store may still offer.
-    appended: HashSet<String>,
 }
 
 impl Follower {
@@ -30,19 +36,18 @@ impl Follower {
         store: Arc<dyn Store>,
         ledger: Arc<dyn Ledger>,
         gateway: Arc<Gateway>,
-        vault: Option<Arc<OpenCredentials>>,
+        custody: Custody,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, Error> {
-        let appended = ledger.history().recent_changes.into_iter().collect();
+        let outbox = Outbox::new(store.clone(), ledger);
         let mut follower = Self {
             store,
-            ledger,
+            outbox,
             gateway,
-            vault,
+            custody,
             clock,
             overrides: Vec::new(),
             caught_up_to: None,
-            appended,
         };
         follower.catch_up().await?;
         Ok(follower)
@@ -63,18 +68,10 @@ impl Follower {
         self.end_expired_overrides().await?;
         let revision = Some(self.store.revision().await?);
         while self.caught_up_to != revision {
-            let changes = self.store.unrecorded_changes(History::RECENT_CHANGES).await?;
-            for change in &changes {
-                if self.appended.insert(change.change_id.clone()) {
-                    self.ledger.append(Entry::Admin(change.clone()));
-                }
-            }
+            let changes = self.outbox.append_some().await?;
             // Before the commit, so that a revocation holds even while the ledger cannot write.
             self.obey().await?;
-            self.ledger.commit(Durability::Synced).await?;
-            self.store.mark_recorded(&changes).await?;
-            self.appended.clear();
-            if changes.len() < History::RECENT_CHANGES {
+            if self.outbox.confirm(&changes).await? {
                 self.caught_up_to = revision;
             }
         }
@@ -85,7 +82,8 @@ impl Follower {
     async fn end_expired_overrides(&self) -> Result<(), Error> {
         let now = self.clock.now();
         for grant in self.overrides.iter().filter(|grant| grant.expires_at <= now) {
-            let change = change("doorman", "override_expire", grant.id.as_str(), grant.expires_at);
+            let change =
+                Change::new("doorman", "override_expire", grant.id.as_str(), grant.expires_at);
             match self.store.apply(Mutation::EndOverride(grant.id.clone()), &change).await {
                 Ok(()) | Err(StoreError::Conflict) => {}
                 Err(error) => return Err(error.into()),
@@ -99,7 +97,13 @@ impl Follower {
         self.overrides.clone_from(&controls.overrides);
         self.gateway.replace_controls(controls);
         self.gateway.update_keys(self.store.client_keys(self.caught_up_to.unwrap_or(0)).await?);
-        if let Some(vault) = &self.vault {
+        if let Some((ledger, data_key)) = &self.custody.signing {
+            match keys::signer(&*self.store, data_key).await {
+                Ok(signer) => ledger.sign_with(signer),
+                Err(error) => tracing::error!("the ledger keeps its signing key: {error}"),
+            }
+        }
+        if let Some(vault) = &self.custody.vault {
             let faults = vault.replace(&self.store.credentials().await?);
             faults.iter().for_each(|fault| tracing::error!("{fault}"));
         }

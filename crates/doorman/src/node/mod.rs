@@ -3,7 +3,9 @@
 mod builder;
 mod endpoints;
 mod follower;
+mod outbox;
 mod reloader;
+mod shipper;
 
 use std::{sync::Arc, time::Duration};
 
@@ -18,6 +20,9 @@ use tokio::time::{sleep, timeout};
 pub use builder::Builder;
 pub(crate) use endpoints::{endpoints, link};
 pub(crate) use follower::controls;
+pub(crate) use outbox::Outbox;
+use shipper::Shippers;
+pub(crate) use shipper::webhook;
 
 use crate::{Error, Home};
 
@@ -36,6 +41,7 @@ pub struct Doorman {
     /// Closing it ends the upkeep.
     running: watch::Sender<()>,
     upkeep: JoinSet<()>,
+    shippers: Shippers,
 }
 
 impl Doorman {
@@ -64,8 +70,8 @@ impl Doorman {
         self.reload.notify_one();
     }
 
-    /// Waits for open calls, for up to `shutdown_grace`, then stops model servers and syncs the
-    /// ledger. A call that is still held then is closed as `interrupted` by the next start.
+    /// Waits for open calls, for up to `shutdown_grace`, then stops model servers, signs the
+    /// ledger and sends its last copies. A call that is still held then is closed as `interrupted` by the next start.
     pub async fn shutdown(self) -> Result<(), Error> {
         let calls_ended = async {
             while self.gateway.open_calls() > 0 {
@@ -77,6 +83,7 @@ impl Doorman {
         self.upkeep.join_all().await;
         self.gateway.tidy();
         let closed = self.ledger.close().await;
+        self.shippers.finish().await;
         self.store.close().await;
         Ok(closed?)
     }

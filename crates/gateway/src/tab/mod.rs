@@ -118,6 +118,7 @@ impl Tab {
             attempt: self.attempts,
             reserved_usd: meter.reserved,
             spent_usd: self.spent,
+            credential: meter.candidate.deployment.upstream.credential.clone(),
             credential_version,
             sanitized_outbound: meter.tally.is_some(),
             tally: meter.tally.clone().unwrap_or_default(),

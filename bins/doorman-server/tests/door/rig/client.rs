@@ -1,4 +1,4 @@
-use std::io::{BufReader, Write};
+use std::io::{self, BufReader, Write};
 use std::{net::SocketAddr, net::TcpStream, ops::Deref};
 
 use serde_json::{Value, json};
@@ -49,6 +49,10 @@ impl Call {
 
     /// Sends the head and the body, and reads nothing.
     pub(crate) fn begin(&self) -> TcpStream {
+        self.try_begin().unwrap()
+    }
+
+    fn try_begin(&self) -> io::Result<TcpStream> {
         let mut head = format!("{} HTTP/1.1\r\nhost: doorman\r\n", self.route);
         if !self
             .headers
@@ -58,9 +62,13 @@ impl Call {
             head += &format!("content-length: {}\r\n", self.body.len());
         }
         head.extend(self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
-        let mut socket = TcpStream::connect(self.address).unwrap();
-        socket.write_all(format!("{head}\r\n{}", self.body).as_bytes()).unwrap();
-        socket
+        let mut socket = TcpStream::connect(self.address)?;
+        socket.write_all(format!("{head}\r\n{}", self.body).as_bytes())?;
+        Ok(socket)
+    }
+
+    pub(crate) fn try_send(&self) -> io::Result<Response> {
+        Response::try_read(self.try_begin()?)
     }
 
     pub(crate) fn send(&self) -> Response {
@@ -84,9 +92,13 @@ impl Deref for Response {
 
 impl Response {
     pub(crate) fn read(socket: TcpStream) -> Self {
-        socket.set_read_timeout(Some(super::PATIENCE)).unwrap();
+        Self::try_read(socket).unwrap()
+    }
+
+    fn try_read(socket: TcpStream) -> io::Result<Self> {
+        socket.set_read_timeout(Some(super::PATIENCE))?;
         let mut socket = BufReader::new(socket);
-        Self { message: Message::read(&mut socket).unwrap(), socket, unread: String::new() }
+        Ok(Self { message: Message::read(&mut socket)?, socket, unread: String::new() })
     }
 
     pub(crate) fn status(&self) -> u16 {

@@ -1,23 +1,23 @@
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
-use std::{io::Write, net::SocketAddr, ops::Deref};
+use std::process::{Command, Output, Stdio};
+use std::{fs, io::Write};
 
-use rustix::process::{Pid, Signal, kill_process};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Call, Upstream, eventually};
+use super::eventually;
 
 /// A user's home folder, with Doorman's files in their default places.
 pub(crate) struct Home {
     folder: TempDir,
+    /// For what is the rig's and not the user's.
+    pub(super) aside: TempDir,
     pub(crate) env: Vec<(&'static str, String)>,
 }
 
 impl Home {
     pub(crate) fn empty() -> Self {
-        Self { folder: TempDir::new().unwrap(), env: Vec::new() }
+        Self { folder: TempDir::new().unwrap(), aside: TempDir::new().unwrap(), env: Vec::new() }
     }
 
     pub(crate) fn with(config: &str) -> Self {
@@ -25,6 +25,20 @@ impl Home {
         home.admin("init");
         home.configure(config);
         home
+    }
+
+    pub(crate) fn copy(&self) -> Self {
+        let copy = Self::empty();
+        assert!(
+            Command::new("cp")
+                .arg("-a")
+                .arg(self.path("."))
+                .arg(copy.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+        copy
     }
 
     pub(crate) fn path(&self, relative: &str) -> PathBuf {
@@ -51,10 +65,17 @@ impl Home {
         command
     }
 
+    /// Splits a command line, and takes `~/` for this home.
+    pub(crate) fn words(&self, line: &str) -> Vec<PathBuf> {
+        line.split(' ')
+            .map(|word| word.strip_prefix("~/").map_or(word.into(), |path| self.path(path)))
+            .collect()
+    }
+
     pub(crate) fn try_admin(&self, arguments: &str, input: &str) -> Output {
         let mut command = self.command("doorman-admin");
         command
-            .args(arguments.split(' '))
+            .args(self.words(arguments))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -76,6 +97,11 @@ impl Home {
         self.admin_reading(arguments, "")
     }
 
+    #[track_caller]
+    pub(crate) fn rows(&self, listing: &str) -> Vec<Value> {
+        serde_json::from_str(&self.admin(&format!("{listing} --json"))).unwrap()
+    }
+
     /// Gives all output of a command that must fail.
     #[track_caller]
     pub(crate) fn admin_fails(&self, arguments: &str, input: &str) -> String {
@@ -85,7 +111,7 @@ impl Home {
     }
 
     pub(crate) fn ledger_files(&self) -> Vec<PathBuf> {
-        let mut files = files_under(&self.data("audit"));
+        let mut files = paths_under(&self.data("audit"));
         files.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
         files.sort();
         files
@@ -123,129 +149,23 @@ impl Home {
         calls.remove(0)
     }
 
+    /// Every file and folder in it.
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        paths_under(self.folder.path())
+    }
+
     /// Whether `text` is in any file: the ledger, the store, the log.
     pub(crate) fn holds(&self, text: &str) -> bool {
-        let contents = files_under(self.folder.path()).into_iter().flat_map(fs::read);
+        let contents = self.paths().into_iter().flat_map(fs::read);
         contents.into_iter().any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
     }
 
     pub(crate) fn log(&self) -> String {
         fs::read_to_string(self.path("server.log")).unwrap()
     }
-
-    fn spawn_server(&self) -> (Child, SocketAddr) {
-        let log = File::create(self.path("server.log")).unwrap();
-        let mut server = self.command("doorman-server").stderr(log).spawn().unwrap();
-        let address = eventually("the server listen", || {
-            assert!(server.try_wait().unwrap().is_none(), "the server ended: {}", self.log());
-            self.log()
-                .split_once("listening on ")?
-                .1
-                .split_once('\n')?
-                .0
-                .split_once("://")?
-                .1
-                .parse()
-                .ok()
-        });
-        (server, address)
-    }
 }
 
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
-}
-
-/// A running server, with a key for the module `support` and the workflow `reply`.
-pub(crate) struct Door {
-    server: Child,
-    pub(crate) home: Home,
-    pub(crate) address: SocketAddr,
-    pub(crate) key: String,
-    /// The credential `provider`.
-    pub(crate) secret: String,
-}
-
-impl Deref for Door {
-    type Target = Home;
-
-    fn deref(&self) -> &Home {
-        &self.home
-    }
-}
-
-impl Door {
-    pub(crate) fn before(upstream: &Upstream) -> Self {
-        Self::with(&super::config(upstream))
-    }
-
-    pub(crate) fn limited(upstream: &Upstream, limits: &str) -> Self {
-        Self::with(&format!("{}\n[limits]\n{limits}", super::config(upstream)))
-    }
-
-    pub(crate) fn with(config: &str) -> Self {
-        Self::open(Home::with(config))
-    }
-
-    pub(crate) fn open(home: Home) -> Self {
-        let secret = super::fake_secret();
-        home.admin_reading("rotate-key provider --no-verify", &secret);
-        let key = home.admin("key create --module support --workflow reply");
-        let (server, address) = home.spawn_server();
-        Self { server, home, address, key, secret }
-    }
-
-    pub(crate) fn request(&self, route: &str) -> Call {
-        Call::new(self.address, route)
-    }
-
-    pub(crate) fn chat(&self, model: &str) -> Call {
-        self.request("POST /v1/chat/completions")
-            .key(&self.key)
-            .body(json!({ "model": model }))
-            .saying("Hi")
-    }
-
-    pub(crate) fn pid(&self) -> Pid {
-        Pid::from_child(&self.server)
-    }
-
-    pub(crate) fn signal(&self, signal: Signal) {
-        kill_process(self.pid(), signal).unwrap();
-    }
-
-    /// Whether it exited with success.
-    pub(crate) fn wait(&mut self) -> bool {
-        eventually("the server end", || self.server.try_wait().unwrap()).success()
-    }
-
-    pub(crate) fn stop(&mut self) {
-        self.signal(Signal::TERM);
-        assert!(self.wait(), "{}", self.log());
-    }
-
-    pub(crate) fn crash(&mut self) {
-        self.signal(Signal::KILL);
-        self.wait();
-    }
-
-    pub(crate) fn start_again(&mut self) {
-        (self.server, self.address) = self.home.spawn_server();
-    }
-
-    /// Writes a configuration and gives the entry that says what became of it.
-    pub(crate) fn reconfigure(&self, config: &str) -> Value {
-        let before = self.entries("config").len();
-        fs::write(self.data("next.toml"), config).unwrap();
-        fs::rename(self.data("next.toml"), self.data("doorman.toml")).unwrap();
-        self.wait_for_entries("config", before + 1).remove(before)
-    }
-}
-
-impl Drop for Door {
-    fn drop(&mut self) {
-        _ = self.server.kill();
-        _ = self.server.wait();
-    }
+fn paths_under(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().map(|file| file.unwrap().path());
+    paths.flat_map(|path| paths_under(&path).into_iter().chain([path])).collect()
 }

@@ -2,6 +2,8 @@
 
 mod certificates;
 mod client;
+mod disk;
+mod door;
 mod home;
 mod message;
 mod provider;
@@ -11,7 +13,9 @@ use std::time::{Duration, Instant};
 
 pub(crate) use certificates::Authority;
 pub(crate) use client::{Call, Response};
-pub(crate) use home::{Door, Home};
+pub(crate) use disk::{Disk, Fault};
+pub(crate) use door::Door;
+pub(crate) use home::Home;
 pub(crate) use message::Message;
 pub(crate) use provider::{Capacity, Provider};
 pub(crate) use upstream::{Exchange, Upstream};
@@ -28,6 +32,11 @@ pub(crate) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> 
         assert!(Instant::now() < deadline, "never saw {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+pub(crate) fn tool(variable: &str) -> String {
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set; run the tests with `cargo xtask test`"))
 }
 
 pub(crate) fn fake_secret() -> String {

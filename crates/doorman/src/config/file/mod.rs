@@ -1,6 +1,7 @@
 //! The file as it is written. What may be at fault after parsing keeps its place in the text.
 
 mod capacity;
+mod custody;
 mod tenants;
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
@@ -12,9 +13,11 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub(super) use capacity::{Class, Deployment, Model};
+pub(super) use custody::{Credential, FromCommand, Ledger, LedgerCopy};
 pub(super) use tenants::{Module, Workflow};
 
 pub(super) type Text = Spanned<String>;
+pub(super) type Command = Spanned<Vec<String>>;
 type Named<T> = BTreeMap<Text, T>;
 
 #[derive(Default, Deserialize)]
@@ -25,6 +28,9 @@ pub(super) struct File {
     pub(super) node: Option<String>,
     #[serde(rename = "data_dir")]
     _data_dir: Option<PathBuf>,
+    #[serde(rename = "master_key")]
+    _master_key: Option<FromCommand>,
+    pub(super) ledger: Ledger,
     pub(super) limits: Option<Spanned<Limits>>,
     pub(super) external: Option<Spanned<External>>,
     pub(super) burst: Burst,
@@ -84,7 +90,7 @@ pub(super) struct Upstream {
     pub(super) compute: ComputeTier,
     pub(super) api: Api,
     pub(super) url: Text,
-    pub(super) credential: Option<Text>,
+    pub(super) credential: Option<Spanned<Credential>>,
     pub(super) ca_file: Option<PathBuf>,
     pub(super) scrub: Option<bool>,
     pub(super) trusted: Option<bool>,
@@ -100,7 +106,7 @@ pub(super) struct Upstream {
 #[serde(deny_unknown_fields)]
 pub(super) struct Lifecycle {
     pub(super) driver: Driver,
-    pub(super) start: Vec<String>,
+    pub(super) start: Command,
     #[serde(default)]
     pub(super) env: BTreeMap<String, String>,
     pub(super) start_timeout: Option<Wait>,

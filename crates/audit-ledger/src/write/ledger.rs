@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, atomic::Ordering::SeqCst};
 
 use async_trait::async_trait;
@@ -7,15 +7,17 @@ use doorman_core::ledger::{Durability, Entry, History, Ledger, LedgerDown};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
-use crate::appender::{Appender, Trouble};
+use super::flusher::{Flusher, Shared};
+use super::{appender::Appender, recovery};
 use crate::error::{LedgerError, at};
-use crate::flusher::{Flusher, Shared};
-use crate::{folder, recovery};
+use crate::{Days, Signer, folder, index::Indexer};
 
 /// The [`Ledger`] on local disk.
 pub struct FileLedger {
     shared: Arc<Shared>,
     clock: Arc<dyn Clock>,
+    folder: PathBuf,
+    node: String,
     history: History,
     flusher: Mutex<Option<JoinHandle<bool>>>,
 }
@@ -28,26 +30,47 @@ impl FileLedger {
     pub fn open(
         folder: &Path,
         node: Option<&str>,
+        signer: Signer,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, LedgerError> {
         folder::create_folder(folder)?;
         let lock = folder::lock(folder)?;
         let node = node.map_or_else(|| folder::node_name(folder), |node| Ok(node.to_owned()))?;
-        let (end, notes) = recovery::recover(folder)?;
+        let mut indexer = Indexer::default();
+        let (state, notes) = recovery::recover(folder, &signer, &mut indexer)?;
 
-        let now = clock.now();
-        let mut appender = Appender::open(folder, &node, end, now).map_err(at(folder))?;
-        let last_seq = (appender.write(&mut notes.into_iter().map(|note| (now, note)).collect()))
-            .and_then(|_| appender.sync(false)())
-            .map_err(|(Trouble::Passing(error) | Trouble::Lasting(error))| at(folder)(error))?;
+        let (shared, now) = (Arc::new(Shared::default()), clock.now());
+        shared.queue.lock().appended = notes.len() as u64;
+        let appender = Appender::open(folder, (node.clone(), signer), (state, indexer), now);
+        let mut flusher =
+            Flusher::new(shared.clone(), appender.map_err(at(folder))?, clock.clone(), lock);
+        flusher.seal(notes.into_iter().map(|note| (now, note)).collect()).map_err(at(folder))?;
+        *shared.checkpoint.lock() =
+            Days::in_folder(folder)?.latest()?.map(|latest| latest.line.into());
+        let history = flusher.appender().history().clone();
+        let flusher = Mutex::new(Some(tokio::spawn(flusher.run())));
+        Ok(Self { shared, clock, folder: folder.to_owned(), node, history, flusher })
+    }
 
-        let shared = Arc::new(Shared::default());
-        shared.queue.lock().last_seq = last_seq;
-        shared.written.seq.store(last_seq, SeqCst);
-        shared.synced.seq.store(last_seq, SeqCst);
-        let history = appender.history().clone();
-        let flusher = tokio::spawn(Flusher { shared: shared.clone(), appender, _lock: lock }.run());
-        Ok(Self { shared, clock, history, flusher: Mutex::new(Some(flusher)) })
+    /// Signs with `signer` from now on. It must have taken over from the key that signs now.
+    pub fn sign_with(&self, signer: Signer) {
+        self.shared.queue.lock().next_signer = Some(Box::new(signer));
+        self.shared.work.notify_one();
+    }
+
+    /// The `seq` of the last entry that is known to be on disk.
+    pub fn synced_seq(&self) -> u64 {
+        self.shared.synced_seq.load(SeqCst)
+    }
+
+    /// Where it is.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// This server's name in its entries.
+    pub fn node(&self) -> &str {
+        &self.node
     }
 
     fn close_queue(&self) {
@@ -66,7 +89,7 @@ impl Ledger for FileLedger {
         let now = self.clock.now();
         let mut queue = self.shared.queue.lock();
         // Counted even when it is turned away, so that no commit can vouch for it.
-        queue.last_seq += 1;
+        queue.appended += 1;
         if !queue.is_closed {
             queue.entries.push_back((now, entry));
             if queue.entries.len() == 1 {
@@ -77,23 +100,23 @@ impl Ledger for FileLedger {
     }
 
     async fn commit(&self, durability: Durability) -> Result<(), LedgerDown> {
-        let (mark, seq) = {
+        let (mark, count) = {
             let mut queue = self.shared.queue.lock();
             match durability {
-                Durability::Written => (&self.shared.written, queue.last_seq),
+                Durability::Written => (&self.shared.written, queue.appended),
                 Durability::Synced => {
-                    queue.sync_wanted = queue.last_seq;
+                    queue.sync_wanted = queue.appended;
                     // With entries waiting, the flusher has been woken already.
                     if queue.entries.is_empty() {
                         self.shared.work.notify_one();
                     }
-                    (&self.shared.synced, queue.last_seq)
+                    (&self.shared.synced, queue.appended)
                 }
             }
         };
         loop {
             let moved = mark.moved.notified();
-            if mark.seq.load(SeqCst) >= seq {
+            if mark.count.load(SeqCst) >= count {
                 return Ok(());
             }
             if !self.is_writable() {
@@ -105,6 +128,10 @@ impl Ledger for FileLedger {
 
     fn is_writable(&self) -> bool {
         !self.shared.is_down.load(SeqCst)
+    }
+
+    fn checkpoint(&self) -> Option<Arc<str>> {
+        self.shared.checkpoint.lock().clone()
     }
 
     async fn close(&self) -> Result<(), LedgerDown> {

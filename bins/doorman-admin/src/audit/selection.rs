@@ -1,0 +1,90 @@
+use anyhow::ensure;
+use clap::Args;
+use doorman::{Admin, Home, ports::RequestId};
+use doorman_audit_ledger::Filter;
+use jiff::Timestamp;
+
+use crate::values;
+
+const OUTCOMES: [&str; 11] = [
+    "ok",
+    "rejected",
+    "upstream_error",
+    "truncated",
+    "client_aborted",
+    "interrupted",
+    "selected",
+    "downgraded",
+    "upgraded",
+    "queued",
+    "spillover",
+];
+const TYPES: [&str; 7] =
+    ["call", "dispatch", "admin", "config", "refusals", "recovery", "checkpoint"];
+
+/// An entry must meet all that is given.
+#[derive(Args)]
+pub(crate) struct Selection {
+    /// Calls that touched this business record
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    record: Option<String>,
+    /// The call with this x-request-id
+    #[arg(long, value_name = "ID")]
+    request: Option<RequestId>,
+    /// This module's calls
+    #[arg(long, value_name = "M")]
+    module: Option<String>,
+    /// The calls of the client key with this id
+    #[arg(long, value_name = "ID")]
+    key: Option<String>,
+    /// Calls made for this end user
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    user: Option<String>,
+    /// Calls that ended so, or had this tier outcome; repeat for any of several
+    #[arg(long = "outcome", value_name = "OUTCOME", value_parser = OUTCOMES)]
+    outcomes: Vec<String>,
+    /// Entries of this type; repeat for any of several
+    #[arg(long = "type", value_name = "TYPE", value_parser = TYPES)]
+    types: Vec<String>,
+    /// From this time: 2027-03-01, 2027-03-01T09:00:00Z, or 2h for so long ago
+    #[arg(long, value_name = "WHEN", value_parser = values::past)]
+    since: Option<Timestamp>,
+    /// Up to and not including this time
+    #[arg(long, value_name = "WHEN", value_parser = values::past)]
+    until: Option<Timestamp>,
+}
+
+impl Selection {
+    /// Whether it asks after one record, request or end user.
+    pub(super) fn is_particular(&self) -> bool {
+        self.record.is_some() || self.request.is_some() || self.user.is_some()
+    }
+
+    pub(super) fn names_someone(&self) -> bool {
+        self.is_particular() || self.module.is_some() || self.key.is_some()
+    }
+
+    pub(super) async fn filter(&self, home: &Home) -> anyhow::Result<Filter> {
+        let period = self.since.zip(self.until);
+        ensure!(
+            period.is_none_or(|(since, until)| since < until),
+            "--since must be before --until, which is not included; for one day, give the next as --until"
+        );
+        // Ids arrive in headers, which lose the spaces around them.
+        let spellings = async |id: &Option<String>| match id {
+            Some(id) => Admin::spellings(home, id.trim()).await,
+            None => Ok(Vec::new()),
+        };
+        Ok(Filter {
+            records: spellings(&self.record).await?,
+            users: spellings(&self.user).await?,
+            request: self.request,
+            module: self.module.clone(),
+            key: self.key.clone(),
+            outcomes: self.outcomes.clone(),
+            types: self.types.clone(),
+            since: self.since,
+            until: self.until,
+        })
+    }
+}

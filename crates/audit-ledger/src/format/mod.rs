@@ -1,0 +1,6 @@
+//! What `docs/ledger-format.md` specifies, with no I/O.
+
+pub(crate) mod line;
+pub(crate) mod position;
+pub(crate) mod signing;
+pub(crate) mod tree;

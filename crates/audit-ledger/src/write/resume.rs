@@ -1,0 +1,87 @@
+//! What the ledger amounts to at some entry. A saved copy lets a start read only what came after.
+
+use std::{fs, io, path::Path};
+
+use doorman_core::ledger::{Entry, History, PublicKey};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::folder;
+use crate::format::{position::Position, tree::Span};
+
+/// As of a recent sync. It is a shortcut and nothing more.
+pub(crate) const RECENT: &str = "resume.json";
+/// As of the last entry that was moved away, for a start that has no other.
+pub(crate) const MOVED: &str = "moved.json";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct State {
+    v: u32,
+    pub(crate) position: Position,
+    pub(crate) tree: Span,
+    /// The key of the last checkpoint.
+    pub(crate) public_key: Option<PublicKey>,
+    /// How many entries that covers.
+    pub(crate) signed: u64,
+    /// The `seq` of the last entry that is no checkpoint.
+    last_news: u64,
+    pub(crate) history: History,
+}
+
+impl State {
+    pub(crate) fn empty() -> Self {
+        Self {
+            v: VERSION,
+            position: Position::START,
+            tree: Span::default(),
+            public_key: None,
+            signed: 0,
+            last_news: 0,
+            history: History::default(),
+        }
+    }
+
+    /// Takes into account the entry that `position` has just passed.
+    pub(crate) fn absorb(&mut self, entry: Entry, time: Timestamp) {
+        self.tree.push(self.position.hash);
+        match &entry {
+            Entry::Checkpoint(last) => {
+                (self.public_key, self.signed) = (Some(last.public_key), last.size)
+            }
+            _ => self.last_news = self.position.seq,
+        }
+        if self.position.lines == 1 {
+            self.history.forget_before(self.position.day);
+        }
+        self.history.absorb(entry, time);
+    }
+
+    pub(crate) fn has_unsigned_news(&self) -> bool {
+        self.last_news > self.signed
+    }
+
+    /// Must follow a sync of everything up to its position.
+    pub(crate) fn save(&self, folder: &Path, name: &str) -> io::Result<()> {
+        folder::replace(&folder.join(name), &serde_json::to_vec(self)?)
+    }
+
+    pub(crate) fn load(folder: &Path, name: &str) -> Option<Self> {
+        read(folder, name).filter(|state: &Self| state.v == VERSION)
+    }
+}
+
+/// An entry that the writer noted as synced. It shows an end that was lost by accident; whoever
+/// cuts one on purpose can remove the note too.
+pub(crate) fn synced_position(folder: &Path) -> Option<Position> {
+    #[derive(Deserialize)]
+    struct Only {
+        position: Position,
+    }
+
+    read(folder, RECENT).map(|Only { position }| position)
+}
+
+fn read<T: DeserializeOwned>(folder: &Path, name: &str) -> Option<T> {
+    serde_json::from_slice(&fs::read(folder.join(name)).ok()?).ok()
+}

@@ -1,0 +1,108 @@
+//! Requests to one host.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use doorman_core::{Answer, Credential, Departure, LinkError, Reach, SendError};
+use http::{HeaderMap, HeaderValue, Method, Uri, header};
+use http_body_util::Full;
+use secrecy::ExposeSecret;
+
+use crate::connection::{Connection, Outgoing, Unanswered};
+use crate::{answer::answer, dial::Dialer, pool::Pool};
+
+const USER_AGENT: HeaderValue =
+    HeaderValue::from_static(concat!("doorman/", env!("CARGO_PKG_VERSION")));
+
+/// A body and its type.
+pub(crate) type Content = (Bytes, HeaderValue);
+
+pub(crate) struct Client {
+    host: HeaderValue,
+    timeout: Duration,
+    dialer: Dialer,
+    pool: Arc<Pool>,
+}
+
+pub(crate) fn unusable_url() -> LinkError {
+    LinkError("its url cannot be used".into())
+}
+
+impl Client {
+    pub(crate) fn new(
+        url: &Uri,
+        farthest: Reach,
+        ca_file: Option<&Path>,
+        timeout: Duration,
+    ) -> Result<Self, LinkError> {
+        let host = url.authority().and_then(|host| HeaderValue::from_str(host.as_str()).ok());
+        let dialer = Dialer::new(url, farthest, ca_file)?;
+        Ok(Self { host: host.ok_or_else(unusable_url)?, timeout, dialer, pool: Pool::new() })
+    }
+
+    pub(crate) async fn exchange(
+        &self,
+        path: &Uri,
+        body: Option<Content>,
+        credential: Option<Arc<Credential>>,
+        departure: Departure,
+    ) -> Result<Answer, SendError> {
+        let mut request = self.request(path, body, credential.as_deref())?;
+        loop {
+            let pooled = self.pool.take();
+            let is_fresh = pooled.is_none();
+            let mut connection = match pooled {
+                Some(connection) => connection,
+                // Boxed, so that the rare, large future does not weigh on every call.
+                None => Box::pin(self.connect()).await?,
+            };
+            match connection.exchange(request, &departure).await {
+                Ok(response) => {
+                    return Ok(answer(response, connection, self.pool.clone(), credential));
+                }
+                Err(Unanswered::Failed(error)) => return Err(error),
+                Err(Unanswered::Unsent(_)) if is_fresh => {
+                    return Err(SendError::Unreachable("it closed the connection at once".into()));
+                }
+                Err(Unanswered::Unsent(unsent)) => request = *unsent,
+            }
+        }
+    }
+
+    async fn connect(&self) -> Result<Box<Connection>, SendError> {
+        Connection::over(self.dialer.dial().await?, self.timeout).await
+    }
+
+    fn request(
+        &self,
+        path: &Uri,
+        body: Option<Content>,
+        credential: Option<&Credential>,
+    ) -> Result<Outgoing, SendError> {
+        let mut headers = HeaderMap::with_capacity(6);
+        headers.insert(header::HOST, self.host.clone());
+        headers.insert(header::USER_AGENT, USER_AGENT);
+        // With no such header a server is free to compress.
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        if let Some(credential) = credential {
+            headers.insert(header::AUTHORIZATION, bearer(credential)?);
+        }
+        let method = if body.is_some() { Method::POST } else { Method::GET };
+        let (body, content_type) = body.unzip();
+        if let Some(content_type) = content_type {
+            headers.insert(header::CONTENT_TYPE, content_type);
+        }
+        let mut request = Outgoing::new(Full::new(body.unwrap_or_default()));
+        (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
+            (method, path.clone(), headers);
+        Ok(request)
+    }
+}
+
+fn bearer(credential: &Credential) -> Result<HeaderValue, SendError> {
+    let text = Bytes::from(["Bearer ", credential.secret.expose_secret()].concat());
+    let mut value = HeaderValue::from_maybe_shared(text)
+        .map_err(|_| SendError::Unreachable("its credential cannot be sent in a header".into()))?;
+    value.set_sensitive(true);
+    Ok(value)
+}

@@ -1,0 +1,56 @@
+//! Sends copies of the ledger to an address that the operator configured.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use doorman_core::{Credential, Departure, LinkError, Reach, SendError};
+use http::{HeaderValue, Uri};
+use http_body_util::BodyExt;
+
+use crate::client::{Client, unusable_url};
+
+const JSON_LINES: HeaderValue = HeaderValue::from_static("application/x-ndjson");
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+
+/// Whole entries of the ledger. They hold no caller's content, so sending them needs no record.
+#[derive(Debug, Clone)]
+pub struct LedgerLines(Bytes);
+
+impl LedgerLines {
+    /// Nothing, unless each line has an entry's form.
+    pub fn new(lines: Bytes) -> Option<Self> {
+        let is_entry =
+            |line: &[u8]| line.starts_with(br#"{"v":1,"node":"#) && line.ends_with(b"\"}\n");
+        lines.split_inclusive(|byte| *byte == b'\n').all(is_entry).then_some(Self(lines))
+    }
+}
+
+/// An address that takes [`LedgerLines`].
+pub struct Webhook {
+    client: Client,
+    path: Uri,
+}
+
+impl Webhook {
+    /// Prepares to call `url`, without connecting. Plain HTTP reaches only private addresses.
+    pub fn new(url: &Uri, ca_file: Option<&Path>) -> Result<Self, LinkError> {
+        let farthest =
+            if url.scheme_str() == Some("https") { Reach::Public } else { Reach::Private };
+        let path = url.path_and_query().cloned().ok_or_else(unusable_url)?.into();
+        Ok(Self { client: Client::new(url, farthest, ca_file, LONGEST_SILENCE)?, path })
+    }
+
+    /// Posts `lines`, and gives the status of the answer.
+    pub async fn post(
+        &self,
+        LedgerLines(lines): LedgerLines,
+        credential: Option<Arc<Credential>>,
+    ) -> Result<u16, SendError> {
+        let content = Some((lines, JSON_LINES));
+        let mut answer =
+            self.client.exchange(&self.path, content, credential, Departure::default()).await?;
+        // Read to its end, so that the connection serves again.
+        while let Some(Ok(_)) = answer.body.frame().await {}
+        Ok(answer.status)
+    }
+}
