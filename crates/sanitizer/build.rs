@@ -43,16 +43,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     assert!(classes.len() <= hash::CLASS_MASK as usize, "too many classes for `CLASS_MASK`");
     classes.resize(hash::CLASS_MASK as usize + 1, 0);
 
+    let classes = String::from_iter(classes.iter().map(|class| format!("Class({class}),")));
     let endings = endings_by_letter(&fs::read_to_string("data/endings.txt")?);
     let source = format!(
         "impl Class {{ {constants} }}
-         static CLASSES: [u64; hash::CLASS_MASK as usize + 1] = {classes:?};
+         static CLASSES: [Class; Entry::COUNT] = [{classes}];
          static ENDINGS: [&[(u64, u64)]; 32] = [{endings}];"
     );
     fs::write(out.join("classes.rs"), source)?;
     fs::write(out.join("pilots"), pilots)?;
     fs::write(out.join("slots"), Vec::from_iter(slots.into_iter().flat_map(u32::to_le_bytes)))?;
-    fs::write(out.join("wake"), wake_filter(&lists))?;
+    fs::write(out.join("wake"), wake_filter(&waking_words(&lists)))?;
     Ok(())
 }
 
@@ -94,6 +95,7 @@ fn read_lists() -> Result<Vec<List>, Box<dyn Error>> {
             words(&starts.join(" ").replace('_', " ")),
         ),
         list("phrase_end", "The last word of some phrase.", words(&ends.join(" "))),
+        list("waking", "The scanner stops for it in any case.", waking_words(&lists)),
     ];
     lists.extend(derived);
     Ok(lists)
@@ -138,26 +140,28 @@ fn endings_by_letter(endings: &str) -> String {
     (0..32).map(row).collect()
 }
 
-fn wake_filter(lists: &[List]) -> Vec<u8> {
-    let mut filter = vec![0_u8; hash::WAKE_BITS / 8];
+/// The last words of the waking lists' entries, and their phrases as one word.
+fn waking_words(lists: &[List]) -> Vec<String> {
     let everyday = lists.iter().filter(|list| ["english", "ambiguous"].contains(&&*list.name));
     let everyday: BTreeSet<_> = everyday.flat_map(|list| &list.entries).collect();
-    for (list, entry) in lists.iter().flat_map(|list| list.entries.iter().map(move |e| (list, e))) {
+    let entries = lists.iter().filter(|list| list.wakes).flat_map(|list| {
         // In lower case, `will` and `mark` are only words.
-        if !list.wakes || (list.name == "common_given" && everyday.contains(entry)) {
-            continue;
-        }
+        list.entries.iter().filter(|entry| list.name != "common_given" || !everyday.contains(entry))
+    });
+    let spellings = entries.flat_map(|entry| {
         let word = entry.rsplit('_').next().unwrap_or(entry);
-        let unaccented: String = word.chars().map(hash::fold).collect();
-        for spelling in
-            [word, &unaccented, &entry.replace('_', "")].into_iter().filter(|s| s.len() > 1)
-        {
-            let mut head = [0; 8];
-            let len = spelling.len().min(8);
-            head[..len].copy_from_slice(&spelling.as_bytes()[..len]);
-            let bit = hash::wake_bit(head, spelling.len().min(15));
-            filter[bit / 8] |= 1 << (bit % 8);
-        }
+        [word.into(), word.chars().map(hash::fold).collect(), entry.replace('_', "")]
+    });
+    spellings.filter(|spelling| spelling.len() > 1).collect()
+}
+
+fn wake_filter(words: &[String]) -> Vec<u8> {
+    let mut filter = vec![0_u8; hash::WAKE_BITS / 8];
+    for word in words {
+        let (mut head, len) = ([0; 8], word.len().min(8));
+        head[..len].copy_from_slice(&word.as_bytes()[..len]);
+        let bit = hash::wake_bit(head, word.len().min(15));
+        filter[bit / 8] |= 1 << (bit % 8);
     }
     filter
 }

@@ -5,6 +5,7 @@
 //! each to the readers of one kind, which look a bounded distance either way.
 
 mod address;
+mod edges;
 mod email;
 mod escapes;
 mod finding;
@@ -14,6 +15,7 @@ mod lanes;
 mod lexicon;
 mod number;
 mod person;
+mod reading;
 mod rules;
 mod scan;
 mod secret;

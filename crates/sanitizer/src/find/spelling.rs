@@ -1,8 +1,6 @@
 //! Reading the letters of one word.
 
-use wide::u8x16;
-
-use super::lanes::{padded, within};
+use super::lanes::{mask_within, padded};
 use super::lexicon;
 
 /// Words are cut here, which keeps the cost of reading one constant.
@@ -24,11 +22,12 @@ impl Spelling {
     #[inline(always)]
     pub(super) fn at<const PART: bool>(text: &str, start: usize) -> Self {
         let bytes: [u8; 16] = padded(text.as_bytes(), start);
-        let mask = |low, high| u64::from(within(u8x16::from_array(bytes), low, high).to_bitmask());
+        let mask = |low, high| mask_within(bytes, low, high);
         let (small, capitals) = (mask(b'a', b'z'), mask(b'A', b'Z'));
         let (digits, humps) = if PART { (0, capitals & small << 1) } else { (mask(b'0', b'9'), 0) };
         let len = ((small | capitals | digits) & !humps).trailing_ones() as usize;
-        if bytes.get(len).is_none_or(|&next| next >= 0xc3) {
+        // The word goes on past these bytes, or with a letter that is not ASCII.
+        if (mask(0xc3, 0xe1) | 1 << 16) >> len & 1 == 1 {
             return Self::by_character(text.get(start..).unwrap_or_default(), PART);
         }
         let all = (1 << len) - 1;

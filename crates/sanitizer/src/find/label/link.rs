@@ -45,7 +45,7 @@ pub(super) fn follow(label: &Word, class: Class) -> Option<Lead> {
     let mut is_loose = class.is(LOOSE);
     for step in 0..MAX_STEPS {
         let at = word.end + trimmings_len(&word);
-        if let Some(value) = after_sign(text, at).or_else(|| after_value_key(text, at)) {
+        if let Some(value) = after_sign_or_key(text, at) {
             let lead = assigned(text, value, names_a_number);
             // `PASSWORD_PROD` holds a password and `PASSWORD_FILE` does not, so the value decides.
             return Some(if has_suffix { Lead { link: Link::Spoken, ..lead } } else { lead });
@@ -93,6 +93,15 @@ pub(super) fn follow(label: &Word, class: Class) -> Option<Lead> {
         }
     }
     None
+}
+
+/// Whether a sign, or what trails a label, comes directly after `word`.
+pub(super) fn has_sign(word: &Word) -> bool {
+    trimmings_len(word) > 0 || after_sign_or_key(word.text, word.end).is_some()
+}
+
+fn after_sign_or_key(text: &str, at: usize) -> Option<usize> {
+    after_sign(text, at).or_else(|| after_value_key(text, at))
 }
 
 /// The length of what trails a word of a label: `No.`, `Nº`, `line1`, `Born (DD/MM/YYYY)`.

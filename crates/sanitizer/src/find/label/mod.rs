@@ -9,10 +9,11 @@ pub(super) mod table;
 
 use std::ops::Range;
 
+use super::edges::part_before;
 use super::lexicon::Class;
 use super::person::{self, Expectation};
 use super::scan::typography;
-use super::word::{Word, part_before};
+use super::word::Word;
 use super::{Finding, Kind, address, number, secret};
 
 pub(super) use link::Link;

@@ -1,5 +1,6 @@
 //! Cheap tests of what follows a label, since most labels are only words of a sentence.
 
+use super::link::has_sign;
 use super::{OF_NUMBERS, OF_PEOPLE, OF_PLACES, OF_SECRETS};
 use crate::find::lanes::count_within;
 use crate::find::lexicon::Class;
@@ -21,19 +22,31 @@ const LEADS_ON: Class = Class::union(&[
 
 /// Whether a value may follow a label that ends with `word`, whatever the label is.
 pub(crate) fn may_lead(word: &Word) -> bool {
+    // The phrases that end with `code` or `number` are labels of numbers too.
+    let may_end_any = word.is(Class::PHRASE_END) & !word.is(Class::NUMBER_WORD);
+    let has_digits = count_digits(word) > 0;
+    if !(has_digits | may_end_any | word.is(OF_SECRETS | OF_PEOPLE | OF_PLACES)) {
+        return false;
+    }
     let may_lead = match word.right().as_bytes() {
-        [b'.', b' ' | b'\n', ..] => word.is(Class::ABBREVIATION) || word.end - word.start == 1,
-        [b',' | b';', ..] => false,
-        [b'(' | b'.', b')' | b'a'..=b'z', b'a'..=b'z' | b')' | b',', ..] => word.is(OF_SECRETS),
         [b' ', b'a'..=b'z', ..] if !word.is(Class::PASSWORD_LABEL) => {
             let is_plain = |next: Word| {
                 // A token may start with a word: `live_8f3a`.
                 let ends = matches!(next.right().as_bytes(), [b' ' | b'\n', ..] | [_, b' ', ..]);
                 ends && next.is(Class::ORDINARY) && !next.is(LEADS_ON)
             };
-            (word.is(OF_NUMBERS | Class::PHRASE_END) && count_digits(word) > 0)
+            (word.is(OF_NUMBERS | Class::PHRASE_END) & has_digits)
                 || !Word::at(word.text, word.end + 1).is_some_and(is_plain)
         }
+        [b'.', b' ' | b'\n', ..] => word.is(Class::ABBREVIATION) || word.end - word.start == 1,
+        [b',' | b';', ..] => false,
+        [b'(' | b'.', b')' | b'a'..=b'z', b'a'..=b'z' | b')' | b',', ..] => word.is(OF_SECRETS),
+        // These may start the arguments of a call.
+        [b'(' | b'"' | b'\'', ..] if may_end_any || word.is(OF_SECRETS) => true,
+        [
+            b'\n' | b'\r' | b'"' | b'\'' | b'`' | b'.' | b'/' | b'(' | b')' | b'[' | b']' | b'}',
+            ..,
+        ] => has_sign(word),
         _ => true,
     };
     may_lead || count_within::<MAX_QUESTION>(word.text.as_bytes(), word.end, b'?', b'?') > 0

@@ -1,6 +1,7 @@
 //! The signs that give a label its value, in prose, data files and programs.
 
 use super::link::{Lead, Link};
+use crate::find::lanes::{any_of, span};
 use crate::find::spelling::run;
 
 const MAX_PADDING: usize = 40;
@@ -12,8 +13,8 @@ pub(super) fn after_sign(text: &str, mut at: usize) -> Option<usize> {
     if let [b'>', b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'+' | 0xc3, ..] = bytes[at..] {
         return Some(at + 1);
     }
-    at += run(&bytes[at..], 3, |byte| matches!(byte, b'"' | b'\'' | b'\\' | b']' | b'*' | b')'));
-    at += run(&bytes[at..], MAX_PADDING, |byte| matches!(byte, b' ' | b'\t'));
+    at += span(&bytes[at..], 3, |lane| any_of(lane, b"\"'\\]*)"));
+    at += blanks(&bytes[at..]);
     match &bytes[at..] {
         [b':', b':', ..] | [b'=', b'=', ..] => None,
         [b':', b'=', ..] | [b'=', b'>', ..] | [b'#', b':', ..] => Some(at + 2),
@@ -29,6 +30,10 @@ pub(super) fn after_sign(text: &str, mut at: usize) -> Option<usize> {
     }
 }
 
+fn blanks(bytes: &[u8]) -> usize {
+    span(bytes, MAX_PADDING, |lane| any_of(lane, b" \t"))
+}
+
 /// The length of the type in a declaration: `key: string = "..."`.
 fn annotation_len(text: &str) -> usize {
     let types = [" str =", " &str =", " string =", " String ="];
@@ -38,8 +43,7 @@ fn annotation_len(text: &str) -> usize {
 /// The place after `value:` in a list of variables, where the label was given as `name:`.
 pub(super) fn after_value_key(text: &str, at: usize) -> Option<usize> {
     let bytes = text.as_bytes();
-    let gap =
-        run(&bytes[at..], MAX_PADDING, |byte| matches!(byte, b' ' | b'\r' | b'\n' | b'"' | b','));
+    let gap = span(&bytes[at..], MAX_PADDING, |lane| any_of(lane, b" \r\n\","));
     let is_pair = bytes[at + gap..].starts_with(b"value") && gap > 1;
     is_pair.then(|| after_sign(text, at + gap + "value".len()))?
 }
@@ -47,7 +51,7 @@ pub(super) fn after_value_key(text: &str, at: usize) -> Option<usize> {
 /// The value after the sign that ends at `at`, inside its quotes or tags if it has any.
 pub(super) fn assigned(text: &str, at: usize, names_a_number: bool) -> Lead {
     let bytes = text.as_bytes();
-    let mut start = at + run(&bytes[at..], MAX_PADDING, |byte| matches!(byte, b' ' | b'\t'));
+    let mut start = at + blanks(&bytes[at..]);
     let mut link = Link::Assigned;
     if let [b'\n', ..] | [b'\r', b'\n', ..] = bytes[start..] {
         // The next line may as well be the next field, so its value must speak for itself.

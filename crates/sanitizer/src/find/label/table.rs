@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Label;
 use crate::find::Finding;
+use crate::find::lanes::{alphanumeric, any_of, padded, span, span_back};
 use crate::find::spelling::{is_one_of, run, run_back};
 use crate::find::word::Word;
 
@@ -15,51 +16,50 @@ const DELIMITERS: [u8; 4] = *b"\t|;,";
 /// Whether the label that ends with `word` is at the end of a cell, or nearly so.
 pub(crate) fn may_head_a_column(word: &Word) -> bool {
     let right = word.right().as_bytes();
-    let suffix = run(right, 8, |byte| byte.is_ascii_alphanumeric() || is_one_of(byte, b"_ \""));
-    let padding = run(&right[suffix..], MAX_HEADING, |byte| byte == b' ');
-    match right[suffix + padding..] {
-        // A line of code.
-        [b',' | b';', b'\n', ..] => false,
-        [delimiter, ..] => is_one_of(delimiter, b"\t|;,\r\n"),
-        [] => false,
-    }
+    let suffix = span(right, 8, |lane| alphanumeric(lane) | any_of(lane, b"_ \""));
+    let padding = span(&right[suffix..], MAX_HEADING, |lane| any_of(lane, b" "));
+    let [delimiter, next] = padded(right, suffix + padding);
+    let ends_a_line_of_code = is_one_of(delimiter, b",;") & (next == b'\n');
+    is_one_of(delimiter, b"\t|;,\r\n") & !ends_a_line_of_code
 }
 
-/// Reads the table whose header line holds `at`, if it is one. Returns how far it looked.
-pub(crate) fn read(text: &str, at: usize, found: &mut Vec<Finding>) -> usize {
+/// The line that holds `at`, if it may be a table's header. Otherwise, how far none can be.
+pub(crate) fn header_around(text: &str, at: usize) -> Result<Range<usize>, usize> {
     let bytes = text.as_bytes();
-    let in_header = |byte| !matches!(byte, b'\n' | b'=' | b'{' | b'<' | b':' | b'&' | b'[' | b'`');
-    let reach = bytes.len().min(at + MAX_HEADER);
-    let Some(len) = memchr::memchr(b'\n', &bytes[at..reach]) else { return reach };
-    let mut end = at + len;
+    let in_header = |lane| !any_of(lane, b"\n={<:&[`");
+    let len = span(&bytes[at..], MAX_HEADER, in_header);
+    let end = at + len;
+    if len == MAX_HEADER || bytes.get(end) != Some(&b'\n') {
+        return Err(end);
+    }
+    let start = at - span_back(&bytes[..at], MAX_HEADER - len, in_header);
     // A line of code or prose ends with a delimiter, or with a long stretch that has none.
     let dangles = matches!(bytes[at..end].trim_ascii_end(), [.., b',' | b';']);
-    let last_heading = run_back(&bytes[..end], MAX_HEADING + 1, |byte| {
-        in_header(byte) && !is_one_of(byte, &DELIMITERS)
-    });
-    if dangles || last_heading > MAX_HEADING {
-        return end;
-    }
-    let start = end - run_back(&bytes[..end], MAX_HEADER, in_header);
-    if start > at {
-        return start;
-    }
-    if !(start == 0 || matches!(bytes[start - 1], b'\n' | b':')) {
-        return end;
-    }
+    let last_heading = span_back(&bytes[..end], MAX_HEADING + 1, |lane| !any_of(lane, &DELIMITERS));
+    let is_whole = start == 0 || matches!(bytes[start - 1], b'\n' | b':');
+    let is_parted = last_heading < (end - start).min(MAX_HEADING + 1);
+    if is_whole && is_parted && !dangles { Ok(start..end) } else { Err(end) }
+}
+
+/// Reads the table under `header`, if there is one. Returns how far it looked.
+pub(crate) fn read(text: &str, header: Range<usize>, found: &mut Vec<Finding>) -> usize {
+    let (bytes, Range { start, mut end }) = (text.as_bytes(), header.clone());
     let is_in_line = |delimiter: &u8| memchr::memchr(*delimiter, &bytes[start..end]).is_some();
     let Some(delimiter) = DELIMITERS.into_iter().find(is_in_line) else {
         return end;
     };
-    let header = start..end;
-    let width = cells(text, header.clone(), delimiter).count();
+    let width_of = |line: Range<usize>| {
+        let mut ends = ends_a_cell(delimiter);
+        bytes[line].iter().filter(|byte| ends(byte)).count()
+    };
+    let width = width_of(header.clone());
     let row_after = |end: usize| {
         let rest = bytes.get(end + 1..)?;
         let row = end + 1..end + 1 + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
-        (cells(text, row.clone(), delimiter).count() == width).then_some(row)
+        (width_of(row.clone()) == width).then_some(row)
     };
     let is_heading = |cell: Range<usize>| cell.len() <= MAX_HEADING;
-    if !cells(text, header.clone(), delimiter).all(is_heading) || row_after(end).is_none() {
+    if row_after(end).is_none() || !cells(text, header.clone(), delimiter).all(is_heading) {
         return end;
     }
 
@@ -76,14 +76,19 @@ pub(crate) fn read(text: &str, at: usize, found: &mut Vec<Finding>) -> usize {
     end
 }
 
-/// The cells of a line, without their padding and quotes.
-fn cells(text: &str, line: Range<usize>, delimiter: u8) -> impl Iterator<Item = Range<usize>> {
-    let (mut start, mut quoted) = (line.start, false);
-    let ends_a_cell = move |&byte: &u8| {
+/// A test for each byte of a line in turn.
+fn ends_a_cell(delimiter: u8) -> impl FnMut(&u8) -> bool {
+    let mut quoted = false;
+    move |&byte| {
         quoted ^= byte == b'"';
         byte == delimiter && !quoted
-    };
-    text.as_bytes()[line].split(ends_a_cell).map(move |cell| {
+    }
+}
+
+/// The cells of a line, without their padding and quotes.
+fn cells(text: &str, line: Range<usize>, delimiter: u8) -> impl Iterator<Item = Range<usize>> {
+    let mut start = line.start;
+    text.as_bytes()[line].split(ends_a_cell(delimiter)).map(move |cell| {
         let is_padding = |byte| matches!(byte, b' ' | b'"' | b'\r');
         let before = run(cell, cell.len(), is_padding);
         let after = run_back(&cell[before..], cell.len(), is_padding);

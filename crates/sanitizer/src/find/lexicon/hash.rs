@@ -6,7 +6,7 @@ pub(crate) const BUCKETS: usize = 1 << 16;
 pub(crate) const SLOTS: usize = 1 << 18;
 /// The bits of a slot that say its class. The rest are the word's fingerprint.
 pub(crate) const CLASS_MASK: u32 = (1 << 10) - 1;
-pub(crate) const WAKE_BITS: usize = 1 << 19;
+pub(crate) const WAKE_BITS: usize = 1 << 18;
 
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -33,11 +33,10 @@ pub(crate) fn pack(phrase: &str) -> u128 {
         '\u{180}'..'\u{2000}' => Some(fold(c) as u8 | 0x80),
         _ => None,
     });
-    let mut packed = [0_u8; 16];
-    for (index, letter) in letters.enumerate() {
-        packed[index % 16] = packed[index % 16].rotate_left(3) ^ letter;
-    }
-    u128::from_le_bytes(packed)
+    let place = |index: u32| 8 * index + 3 * (index / 16);
+    letters
+        .zip(0..)
+        .fold(0, |packed, (letter, index)| packed ^ u128::from(letter).rotate_left(place(index)))
 }
 
 pub(crate) fn key(packed: u128) -> u64 {
@@ -63,15 +62,16 @@ pub(crate) fn fingerprint(key: u64) -> u32 {
 
 /// The bit of the wake filter for a word of `len` bytes (1 to 15) that starts `head`.
 pub(crate) fn wake_bit(head: [u8; 8], len: usize) -> usize {
-    const KEPT: [u64; 64] = {
-        let (mut kept, mut len) = ([u64::MAX; 64], 1);
-        while len < 8 {
-            kept[len] = (1 << (8 * len)) - 1;
+    // Each length has its own factor, which tells `documentation` from `documento`. The zeros that
+    // end it push out the bytes after a short word.
+    const FACTORS: [u64; 16] = {
+        let (mut factors, mut len) = ([0; 16], 1);
+        while len < 16 {
+            factors[len] = MIXER.wrapping_pow(len as u32) << (8 * 8_usize.saturating_sub(len));
             len += 1;
         }
-        kept
+        factors
     };
-    let word = (u64::from_le_bytes(head) | 0x2020_2020_2020_2020) & KEPT[len % 64];
-    // The length tells `documentation` from `documento`.
-    ((word ^ (len as u64) << 56).wrapping_mul(MIXER) >> (64 - WAKE_BITS.ilog2())) as usize
+    let word = u64::from_le_bytes(head) | 0x2020_2020_2020_2020;
+    (word.wrapping_mul(FACTORS[len]) >> (64 - WAKE_BITS.ilog2())) as usize
 }

@@ -35,11 +35,7 @@ impl Class {
     }
 
     pub(super) fn of_packed(packed: u128) -> Self {
-        let key = key(packed);
-        let slot = hash::slot(key, PILOTS[hash::bucket(key)]);
-        // All that is left of a slot that holds this word is its class.
-        let rest = u32::from_le_bytes(SLOTS.as_chunks().0[slot]) ^ hash::fingerprint(key);
-        Self(CLASSES[rest.min(hash::CLASS_MASK) as usize])
+        Entry::of_packed(packed).class()
     }
 
     pub(super) const fn union(classes: &[Self]) -> Self {
@@ -50,12 +46,38 @@ impl Class {
     }
 
     /// Whether it is in any of `lists`.
-    pub(super) fn is(self, lists: Self) -> bool {
+    pub(super) const fn is(self, lists: Self) -> bool {
         self.0 & lists.0 != 0
     }
 
     pub(super) fn only(self, lists: Self) -> Self {
         Self(self.0 & lists.0)
+    }
+}
+
+/// A class by its number, so that tables can say more of it.
+#[derive(Default, Clone, Copy)]
+pub(super) struct Entry(u16);
+
+impl Entry {
+    pub(super) const COUNT: usize = hash::CLASS_MASK as usize + 1;
+    pub(super) const CLASSES: &[Class; Self::COUNT] = &CLASSES;
+
+    #[inline(always)]
+    pub(super) fn of_packed(packed: u128) -> Self {
+        let key = key(packed);
+        let slot = hash::slot(key, PILOTS[hash::bucket(key)]);
+        // All that is left of a slot that holds this word is its entry.
+        let rest = u32::from_le_bytes(SLOTS.as_chunks().0[slot]) ^ hash::fingerprint(key);
+        Self(rest.min(hash::CLASS_MASK) as u16)
+    }
+
+    pub(super) fn index(self) -> usize {
+        usize::from(self.0) % Self::COUNT
+    }
+
+    pub(super) fn class(self) -> Class {
+        CLASSES[self.index()]
     }
 }
 

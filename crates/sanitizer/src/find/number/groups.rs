@@ -1,6 +1,6 @@
 //! Digits in groups: `4111 1111`, `555-0199`, `10.0.0.1`.
 
-use crate::find::spelling::run;
+use crate::find::lanes::{span, within};
 
 const MAX_GROUPS: usize = 8;
 const MAX_GROUP: usize = 24;
@@ -22,7 +22,7 @@ impl<'t> Groups<'t> {
         let mut groups = Self { text, start, digits: 0, count: 0, lens: [0; _], ends: [0; _] };
         let mut at = start;
         while groups.count < MAX_GROUPS {
-            let len = run(&text[at..], MAX_GROUP, |byte| byte.is_ascii_digit());
+            let len = span(&text[at..], MAX_GROUP, |lane| within(lane, b'0', b'9'));
             at += len;
             // A later group that runs into letters or a time is the start of something else.
             let runs_on =

@@ -13,7 +13,7 @@ mod shape;
 
 use std::ops::Range;
 
-use super::spelling::{run, run_back};
+use super::lanes::{alphanumeric, count_within, span, span_back};
 use super::{Finding, Kind};
 use groups::Groups;
 
@@ -22,8 +22,7 @@ pub(super) use labelled::labelled;
 /// The run of ASCII letters and digits around the digit at `at`.
 pub(super) fn token_around(text: &str, at: usize) -> Range<usize> {
     let (left, right) = text.as_bytes().split_at(at);
-    let in_token = |byte: u8| byte.is_ascii_alphanumeric();
-    at - run_back(left, usize::MAX, in_token)..at + run(right, usize::MAX, in_token)
+    at - span_back(left, usize::MAX, alphanumeric)..at + span(right, usize::MAX, alphanumeric)
 }
 
 /// What starts with `token` and is known by its format alone.
@@ -60,10 +59,12 @@ pub(super) fn read(text: &str, token: Range<usize>) -> Option<Finding> {
     if is_inside_a_number(&bytes[..start]) {
         return None;
     }
-    let groups = Groups::at(text, start);
-    if groups.digits < 4 {
+    // Four digits in groups lie within sixteen bytes.
+    let may_have_four = count_within::<16>(bytes, start, b'0', b'9') >= 4;
+    let groups = may_have_four.then(|| Groups::at(text, start));
+    let Some(groups) = groups.filter(|groups| groups.digits >= 4) else {
         return coordinates::in_degrees(text, start);
-    }
+    };
     (ip::v4(text, &groups, false))
         .or_else(|| phone::international(text, &groups))
         .or_else(|| bank::card(text, &groups))

@@ -49,9 +49,7 @@ impl Names {
         if first.start < self.done || !opening::may_start_with(first) || context::is_code(first) {
             return None;
         }
-        let is_known = self.count > 0
-            && first.has_capital()
-            && self.recent.contains(&(lexicon::key(first.packed) as u32));
+        let is_known = self.count > 0 && first.has_capital() && self.has(key(first));
         let is_listed = self.done > 0
             && matches!(
                 &first.text[self.done..first.start],
@@ -98,16 +96,24 @@ impl Names {
         Some(Kind::Person.at(first.start..last.end))
     }
 
+    fn has(&self, key: u32) -> bool {
+        self.recent.iter().fold(false, |has, &recent| has | (recent == key))
+    }
+
     pub(super) fn remember(&mut self, text: &str, name: Range<usize>) {
         let Some(first) = Word::at(&text[..name.end], name.start) else { return };
         for word in [first].into_iter().chain(first.following().map(|(_, word)| word)) {
-            let key = lexicon::key(word.packed) as u32;
-            if word.end - word.start > 2 && !self.recent.contains(&key) {
+            let key = key(&word);
+            if word.end - word.start > 2 && !self.has(key) {
                 self.recent[self.count % REMEMBERED] = key;
                 self.count += 1;
             }
         }
     }
+}
+
+fn key(word: &Word) -> u32 {
+    lexicon::key(word.packed()) as u32
 }
 
 /// The name at `at`, after a label.

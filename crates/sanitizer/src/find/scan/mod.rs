@@ -19,9 +19,10 @@ pub(super) fn scan(text: &str, found: &mut Vec<Finding>) {
 
 fn scan_with(text: &str, found: &mut Vec<Finding>, done: Done) {
     let mut scan = Scan { text, found, names: Names::default(), done };
-    triggers::visit(text.as_bytes(), &mut scan);
-    for at in memchr::memchr_iter(b'@', text.as_bytes()) {
-        found.extend(secret::url_credentials(text, at).or_else(|| email::around(text, at)));
+    triggers::visit(text, &mut scan);
+    // The bytes C2 and E2 start typeset spaces and hyphens.
+    for at in memchr::memchr3_iter(b'@', 0xc2, 0xe2, text.as_bytes()) {
+        if text.as_bytes()[at] == b'@' { scan.at_sign(at) } else { scan.symbol(at) }
     }
 }
 
@@ -50,46 +51,71 @@ struct Done {
 
 impl Scan<'_> {
     fn label(&mut self, word: &Word) {
-        let may_lead = word.start >= self.done.labels && label::may_lead(word);
-        let may_head = word.start >= self.done.tables && table::may_head_a_column(word);
-        let Some(label) = (may_lead || may_head).then(|| Label::ending_with(word)).flatten() else {
-            return;
-        };
-        if may_lead && let Some(value) = label.read_after(word) {
+        if word.start >= self.done.labels
+            && label::may_lead(word)
+            && let Some(value) = Label::ending_with(word).and_then(|label| label.read_after(word))
+        {
             self.done.labels = value.end;
             if value.kind == Kind::Person {
                 self.names.remember(self.text, value.start..value.end);
             }
             self.found.push(value);
         }
-        if may_head {
-            self.done.tables = table::read(self.text, word.start, self.found);
+    }
+
+    fn heading(&mut self, word: &Word) {
+        if word.start >= self.done.tables && table::may_head_a_column(word) {
+            match table::header_around(self.text, word.start) {
+                Ok(header) if Label::ending_with(word).is_some() => {
+                    self.done.tables = table::read(self.text, header, self.found);
+                }
+                Ok(_) => {}
+                Err(looked) => self.done.tables = looked,
+            }
+        }
+    }
+
+    fn at_sign(&mut self, at: usize) {
+        let text = self.text;
+        self.found.extend(secret::url_credentials(text, at).or_else(|| email::around(text, at)));
+    }
+
+    fn symbol(&mut self, at: usize) {
+        if at >= self.done.typography
+            && let Some(lines) = typography::lines_around(self.text, at, self.done.typography)
+            && let Some(plain) = typography::plain(self.text, lines.clone())
+        {
+            self.done.typography = lines.end;
+            let done = Done { typography: usize::MAX, ..Done::default() };
+            plain.read(self.found, |text, found| scan_with(text, found, done));
         }
     }
 }
 
 impl Visitor for Scan<'_> {
-    fn word(&mut self, at: usize) {
-        let Some(word) = Word::part_at(self.text, at) else { return };
+    #[inline(never)]
+    fn word(&mut self, word: &Word) {
+        let at = word.start;
         if word.is(label::ENDS_A_LABEL) {
-            self.label(&word);
+            self.label(word);
+            self.heading(word);
         }
         if word.is(Class::ARMOUR) && at >= self.done.armour {
-            add(secret::private_key(&word), &mut self.done.armour, self.found);
+            add(secret::private_key(word), &mut self.done.armour, self.found);
         }
         if word.is(Class::COMMAND) && at >= self.done.commands {
-            add(secret::of_command(&word), &mut self.done.commands, self.found);
+            add(secret::of_command(word), &mut self.done.commands, self.found);
         }
         if word.is(Class::INSERT) && at >= self.done.statements {
             self.done.statements = sql::read(self.text, word.end, self.found);
         }
         if word.is(Class::NAME_CUE) {
-            self.found.extend(self.names.read_after_cue(&word));
+            self.found.extend(self.names.read_after_cue(word));
         }
-        if address::may_start_with(&word) && at >= self.done.streets {
-            add(address::from_street_type(&word), &mut self.done.streets, self.found);
+        if address::may_start_with(word) && at >= self.done.streets {
+            add(address::from_street_type(word), &mut self.done.streets, self.found);
         }
-        if let Some(name) = self.names.read(&word) {
+        if let Some(name) = self.names.read(word) {
             self.found.push(name);
         }
     }
@@ -116,17 +142,6 @@ impl Visitor for Scan<'_> {
     fn long_run(&mut self, at: usize) {
         if at >= self.done.tokens {
             add(secret::token(self.text, at), &mut self.done.tokens, self.found);
-        }
-    }
-
-    fn symbol(&mut self, at: usize) {
-        if at >= self.done.typography
-            && let Some(lines) = typography::lines_around(self.text, at, self.done.typography)
-            && let Some(plain) = typography::plain(self.text, lines.clone())
-        {
-            self.done.typography = lines.end;
-            let done = Done { typography: usize::MAX, ..Done::default() };
-            plain.read(self.found, |text, found| scan_with(text, found, done));
         }
     }
 }
