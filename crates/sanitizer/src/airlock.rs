@@ -127,7 +127,7 @@ impl Inspector for Pass<'_> {
             let kind = self.known.learn(kind, &original.value);
             self.counts[kind as usize] += 1;
             let placeholder = self.table.insert(&self.mint, kind, original);
-            let with = if is_identifier { placeholder } else { format!("[{placeholder}]") };
+            let with = if is_identifier { placeholder } else { ["[", &placeholder, "]"].concat() };
             splices.push(Splice { range: start..end, with });
         }
         Ok(())

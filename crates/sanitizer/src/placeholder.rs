@@ -25,7 +25,9 @@ impl Mint<'_> {
         let hash = hasher.update(&retry.to_le_bytes()).update(value.as_bytes()).finalize();
         let tag =
             hash.as_bytes()[..TAG_BYTES].iter().map(|byte| TAG_DIGITS[usize::from(byte % 32)]);
-        name(kind).chain(*b"_").chain(tag).map(char::from).collect()
+        let mut placeholder = String::with_capacity(MOST_BYTES);
+        placeholder.extend(name(kind).chain(*b"_").chain(tag).map(char::from));
+        placeholder
     }
 }
 

@@ -2,12 +2,46 @@
 
 use wide::{i8x16, u8x16};
 
-/// All ones in each byte that is from `low` to `high`.
+pub(crate) const BLOCK: usize = 64;
+
+/// As many bytes as a mask has bits.
+pub(crate) struct Block([u8x16; 4]);
+
+impl Block {
+    #[inline(always)]
+    pub(crate) fn at(text: &[u8], start: usize) -> Self {
+        let bytes: [u8; BLOCK] = padded(text, start);
+        Self(std::array::from_fn(|lane| u8x16::from_array(bytes.as_chunks().0[lane])))
+    }
+
+    /// A bit for each byte that passes `test`.
+    #[inline(always)]
+    pub(crate) fn mask(&self, test: impl Fn(u8x16) -> u8x16) -> u64 {
+        self.0.iter().rev().fold(0, |mask, &lane| mask << 16 | u64::from(test(lane).to_bitmask()))
+    }
+
+    #[inline(always)]
+    pub(super) fn is_ascii(&self) -> bool {
+        self.0.iter().fold(u8x16::splat(0), |all, &lane| all | lane).to_bitmask() == 0
+    }
+}
+
+/// The places of the ones in `mask`.
 #[inline(always)]
-pub(super) fn within(bytes: u8x16, low: u8, high: u8) -> u8x16 {
+pub(crate) fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(bit)
+    })
+}
+
+/// All ones in each byte that is from `low` to `high`, which must leave out some byte.
+#[inline(always)]
+pub(crate) fn within(bytes: u8x16, low: u8, high: u8) -> u8x16 {
     // With `high` moved to the greatest signed byte, one comparison does.
     let moved = (bytes + u8x16::splat(0x7f_u8.wrapping_sub(high))).cast_signed();
-    moved.simd_gt(i8x16::splat(0x7e - (high - low).cast_signed())).cast_unsigned()
+    moved.simd_gt(i8x16::splat(0x7e_i8.wrapping_sub_unsigned(high - low))).cast_unsigned()
 }
 
 /// A bit for each byte that is from `low` to `high`.

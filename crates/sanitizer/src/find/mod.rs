@@ -11,7 +11,7 @@ mod escapes;
 mod finding;
 mod kind;
 mod label;
-mod lanes;
+pub(crate) mod lanes;
 mod lexicon;
 mod number;
 mod person;

@@ -39,13 +39,3 @@ impl<T> Marks<T> {
         }
     }
 }
-
-/// The places of the ones in `mask`.
-#[inline(always)]
-pub(super) fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
-        mask &= mask - 1;
-        Some(bit)
-    })
-}

@@ -1,10 +1,7 @@
 //! The classes of 64 bytes at once, so that the edges of words come from shifts.
 
-use wide::u8x16;
+use crate::find::lanes::{BLOCK, Block, any_of, within};
 
-use crate::find::lanes::{any_of, padded, within};
-
-pub(super) const BLOCK: usize = 64;
 /// The shortest run of token characters that is tried as a vendor's token.
 const LONG_RUN: usize = 16;
 /// Longer words count as this long.
@@ -32,14 +29,12 @@ pub(super) struct Masks {
 impl Masks {
     #[inline(always)]
     pub(super) fn of(text: &[u8], base: usize, before: &Self) -> Self {
-        let block: [u8; BLOCK] = padded(text, base);
-        let lanes = std::array::from_fn(|lane| u8x16::from_array(block.as_chunks().0[lane]));
-        let small = mask(lanes, |lane| within(lane, b'a', b'z'));
-        let capital = mask(lanes, |lane| within(lane, b'A', b'Z'));
-        let digit = mask(lanes, |lane| within(lane, b'0', b'9'));
-        let joiner = mask(lanes, |lane| within(lane, b'-', b'/') | any_of(lane, b"_"));
-        let is_ascii = (lanes[0] | lanes[1] | lanes[2] | lanes[3]).to_bitmask() == 0;
-        let lead = if is_ascii { 0 } else { mask(lanes, |lane| within(lane, 0xc3, 0xd4)) };
+        let block = Block::at(text, base);
+        let small = block.mask(|lane| within(lane, b'a', b'z'));
+        let capital = block.mask(|lane| within(lane, b'A', b'Z'));
+        let digit = block.mask(|lane| within(lane, b'0', b'9'));
+        let joiner = block.mask(|lane| within(lane, b'-', b'/') | any_of(lane, b"_"));
+        let lead = if block.is_ascii() { 0 } else { block.mask(|lane| within(lane, 0xc3, 0xd4)) };
 
         let letter = small | capital | lead | follows(lead, before.lead);
         let (alphanumeric, token) = (letter | digit, small | capital | digit | joiner);
@@ -99,11 +94,6 @@ impl Lengths {
         let ahead = self.0[bit / 32 % 2].rotate_right(bit as u32);
         (ahead | 1 << (MAX_LEN - 1)).trailing_zeros() as usize + 1
     }
-}
-
-#[inline(always)]
-fn mask(lanes: [u8x16; 4], test: impl Fn(u8x16) -> u8x16) -> u64 {
-    lanes.iter().rev().fold(0, |mask, &lane| mask << 16 | u64::from(test(lane).to_bitmask()))
 }
 
 /// The bytes that come directly after one in `mask`.

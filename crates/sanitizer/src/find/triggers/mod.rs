@@ -8,9 +8,10 @@ mod marks;
 mod masks;
 mod sieve;
 
+use super::lanes::BLOCK;
 use super::word::Word;
 use marks::Marks;
-use masks::{BLOCK, Masks};
+use masks::Masks;
 
 /// What is told of each place. Places of one sort come in order.
 pub(super) trait Visitor {

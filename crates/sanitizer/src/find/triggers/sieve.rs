@@ -3,9 +3,9 @@
 //! Each step is a short loop over many words, so that their waits for memory overlap.
 
 use super::grounds;
-use super::marks::{Marks, bits};
-use super::masks::{BLOCK, Lengths, MAX_LEN};
-use crate::find::lanes::{ascii_len, mask_within, padded, window};
+use super::marks::Marks;
+use super::masks::{Lengths, MAX_LEN};
+use crate::find::lanes::{BLOCK, ascii_len, bits, mask_within, padded, window};
 use crate::find::lexicon::{self, Entry};
 use crate::find::word::{Shape, Word};
 
