@@ -16,10 +16,7 @@ const MAX_BACKSLASHES: usize = 16;
 pub(super) fn rescan(text: &str, found: &mut Vec<Finding>) {
     let bytes = text.as_bytes();
     let (plain, mut done, mut line) = (found.len(), 0, Rewritten::default());
-    // The commonest escape in programs, a `\n` that ends a string, hides nothing.
-    let matters = |(span, meaning): &(Range<usize>, char)| {
-        *meaning != '\n' || !matches!(bytes.get(span.end), Some(b'"' | b'\''))
-    };
+    let matters = |(span, meaning): &(Range<usize>, char)| may_hide(bytes, span, *meaning);
     while let Some((Range { start: at, .. }, _)) = escapes(bytes, done..bytes.len()).find(matters) {
         let start = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1);
         done = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |len| at + len);
@@ -34,6 +31,14 @@ pub(super) fn rescan(text: &str, found: &mut Vec<Finding>) {
         found[..plain].iter_mut().for_each(|finding| uncut(bytes, finding));
         found.retain(|finding| finding.start < finding.end);
     }
+}
+
+/// The commonest escapes in programs hide nothing: a `\n` that ends a string, and a whole string.
+fn may_hide(bytes: &[u8], escape: &Range<usize>, meaning: char) -> bool {
+    let Some(&quote @ (b'"' | b'\'')) = bytes.get(escape.end) else { return true };
+    // In `"name"\t"Ana"` the quote before the escape closes a string.
+    let before = bytes[..escape.start].strip_suffix(&[quote]);
+    meaning != '\n' && !matches!(before, Some([.., b' ' | b'(' | b'[' | b'=']))
 }
 
 /// Leaves out an escape that the finding starts inside, and takes in one that it ends inside.

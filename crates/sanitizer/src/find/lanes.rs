@@ -1,10 +1,11 @@
-//! Sixteen bytes at a time.
+//! Tests of sixteen bytes at a time.
 
 use wide::{i8x16, u8x16};
 
+/// As many bytes as a mask has bits.
 pub(crate) const BLOCK: usize = 64;
 
-/// As many bytes as a mask has bits.
+/// [`BLOCK`] bytes, with zeros for those past the end.
 pub(crate) struct Block([u8x16; 4]);
 
 impl Block {
@@ -110,12 +111,6 @@ pub(super) fn last_lane(bytes: &[u8]) -> u8x16 {
         lane
     }
     u8x16::from_array(bytes.last_chunk().copied().unwrap_or_else(|| first(bytes)))
-}
-
-/// How many bytes at the start are ASCII.
-#[inline(always)]
-pub(super) fn ascii_len(bytes: [u8; 16]) -> usize {
-    (u8x16::from_array(bytes).to_bitmask() | 1 << 16).trailing_zeros() as usize
 }
 
 /// The `N` bytes at `start`, with zeros for those past the end.

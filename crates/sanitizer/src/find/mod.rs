@@ -70,7 +70,7 @@ impl Detector {
         escapes::rescan(text, found);
         self.rules.add_matches(text, found);
         if !found.is_empty() {
-            found.sort_unstable_by_key(|finding| finding.start);
+            found.sort_by_key(|finding| finding.start);
             self.rules.drop_exempt(text, found);
             merge_overlaps(found);
         }

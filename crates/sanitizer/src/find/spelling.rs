@@ -27,7 +27,7 @@ impl Spelling {
         let (digits, humps) = if PART { (0, capitals & small << 1) } else { (mask(b'0', b'9'), 0) };
         let len = ((small | capitals | digits) & !humps).trailing_ones() as usize;
         // The word goes on past these bytes, or with a letter that is not ASCII.
-        if (mask(0xc3, 0xe1) | 1 << 16) >> len & 1 == 1 {
+        if (other_letters(bytes) | 1 << 16) >> len & 1 == 1 {
             return Self::by_character(text.get(start..).unwrap_or_default(), PART);
         }
         let all = (1 << len) - 1;
@@ -52,6 +52,12 @@ impl Spelling {
         }
         Self { packed: lexicon::pack(&text[..word.len]), ..word }
     }
+}
+
+/// A bit for each byte that may start a letter that is not ASCII.
+#[inline(always)]
+pub(super) fn other_letters(bytes: [u8; 16]) -> u64 {
+    mask_within(bytes, 0xc3, 0xe1)
 }
 
 /// Letters of the alphabets that have capitals. Others, and `º` and `ª`, part words.

@@ -1,10 +1,11 @@
 //! Words, and the steps from one to its neighbours.
 
 use super::edges::{part_before, word_after, word_before};
-use super::lanes::{ascii_len, padded};
+use super::lanes::padded;
 use super::lexicon::{self, Class};
 use super::reading::Reading;
 pub(super) use super::reading::Shape;
+use super::spelling::other_letters;
 
 const MAX_PHRASE_WORDS: usize = 4;
 
@@ -101,7 +102,7 @@ impl<'t> Word<'t> {
     /// The letters without case or accents, as [`lexicon::pack`] gives them.
     pub(super) fn packed(&self) -> u128 {
         let (bytes, len) = (padded(self.text.as_bytes(), self.start), self.end - self.start);
-        if len <= ascii_len(bytes).min(15) {
+        if len <= (other_letters(bytes) | 1 << 15).trailing_zeros() as usize {
             lexicon::pack_ascii(bytes, len)
         } else {
             lexicon::pack(self.as_str())
@@ -123,6 +124,16 @@ impl<'t> Word<'t> {
     #[inline(always)]
     pub(super) fn right(&self) -> &'t str {
         &self.text[self.end..]
+    }
+
+    #[inline(always)]
+    pub(super) fn bytes_before(&self) -> &'t [u8] {
+        &self.text.as_bytes()[..self.start]
+    }
+
+    #[inline(always)]
+    pub(super) fn bytes_after(&self) -> &'t [u8] {
+        &self.text.as_bytes()[self.end..]
     }
 
     pub(super) fn is(&self, lists: Class) -> bool {

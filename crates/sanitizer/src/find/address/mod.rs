@@ -43,6 +43,7 @@ pub(super) fn from_street_type(word: &Word) -> Option<Finding> {
 }
 
 /// The address, or the postcode, that the number at `token` is part of.
+#[inline]
 pub(super) fn from_number(text: &str, token: Range<usize>) -> Option<Finding> {
     let (left, right) = (&text.as_bytes()[..token.start], &text.as_bytes()[token.end..]);
     let name_follows = matches!(
@@ -65,7 +66,21 @@ pub(super) fn from_number(text: &str, token: Range<usize>) -> Option<Finding> {
     {
         return None;
     }
-    let number = Word::at(text, token.start)?;
+    around(Word::at(text, token.start)?, Setting { name_precedes, name_follows, may_be_postcode })
+}
+
+/// What the bytes on either side of a number allow.
+struct Setting {
+    name_precedes: bool,
+    name_follows: bool,
+    may_be_postcode: bool,
+}
+
+#[inline(never)]
+fn around(
+    number: Word,
+    Setting { name_precedes, name_follows, may_be_postcode }: Setting,
+) -> Option<Finding> {
     let before = if name_precedes { number.previous() } else { None };
     let number_first = || Some((number, number_first::last_word(&number)?));
     let name_first = || Some((name_first::first_word(before?, &number)?, number));

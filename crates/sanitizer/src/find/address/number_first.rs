@@ -64,7 +64,7 @@ fn is_placed(number: &Word) -> bool {
 /// `at 214 Pavlou Drandaki`, `to 9 Long Acre, Bristol`
 fn untyped_name<'t>(number: &Word<'t>) -> Option<Word<'t>> {
     let name_follows =
-        matches!(number.right().as_bytes(), [b' ', b'A'..=b'Z' | b'0'..=b'9' | 0xc3.., ..]);
+        matches!(number.bytes_after(), [b' ', b'A'..=b'Z' | b'0'..=b'9' | 0xc3.., ..]);
     if !name_follows
         || !number.left().ends_with([' ', '\n'])
         || (is_year(number) && !is_placed(number))

@@ -12,7 +12,7 @@ const MAX_WORDS: usize = 12;
 /// The last word of the postcode that starts with `number`, if a town or a state stands by it.
 pub(super) fn postcode<'t>(number: &Word<'t>) -> Option<Word<'t>> {
     let len = |word: &Word| word.end - word.start;
-    let may_go_on = matches!(number.right().as_bytes(), [b' ' | b'-', b'0'..=b'9', ..]);
+    let may_go_on = matches!(number.bytes_after(), [b' ' | b'-', b'0'..=b'9', ..]);
     let last = match (len(number), may_go_on.then(|| number.next()).flatten()) {
         (2..=5, Some(("-", more))) if more.shape == Shape::Number && len(&more) >= 3 => more,
         (3, Some((" ", more))) if more.shape == Shape::Number && len(&more) == 2 => more,

@@ -176,7 +176,7 @@ fn parts_an_address(gap: &str) -> bool {
 
 /// A telephone number, a date or a time.
 fn starts_another_number(word: &Word) -> bool {
-    let right = word.right().as_bytes();
+    let right = word.bytes_after();
     let is_zip_plus_four = zip_end(word) > word.end;
     !is_zip_plus_four
         && matches!(

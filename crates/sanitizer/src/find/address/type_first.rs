@@ -15,7 +15,7 @@ pub(super) fn last_word<'t>(kind: &Word<'t>) -> Option<Word<'t>> {
         is_plain && !kind.is(Class::ENGLISH | Class::ANY_NAME) && kind.end - kind.start > 2
             || matches!(kind.as_str(), "c" | "calle");
     let follows_number =
-        matches!(kind.left().as_bytes(), [.., b'0'..=b'9', b' '] | [.., b'0'..=b'9', b',', b' ']);
+        matches!(kind.bytes_before(), [.., b'0'..=b'9', b' '] | [.., b'0'..=b'9', b',', b' ']);
     if kind.left().ends_with(|c: char| c.is_alphanumeric() || matches!(c, '_' | '/'))
         || (!is_plain && kind.is(Class::ENGLISH))
     {

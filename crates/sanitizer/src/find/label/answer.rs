@@ -12,7 +12,7 @@ const MAX_FILLERS: usize = 4;
 
 /// Where the answer starts, if `label` is near the end of a question that ends its line.
 pub(super) fn start(label: &Word) -> Option<usize> {
-    let (text, right) = (label.text, label.right().as_bytes());
+    let (text, right) = (label.text, label.bytes_after());
     let mark = memchr::memchr2(b'?', b'\n', &right[..right.len().min(MAX_QUESTION)])?;
     let rest = label.right()[mark..].strip_prefix('?')?;
     // `account number?` asks for a reference, and `account balance?` does not.

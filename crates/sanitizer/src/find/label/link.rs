@@ -106,7 +106,7 @@ fn after_sign_or_key(text: &str, at: usize) -> Option<usize> {
 
 /// The length of what trails a word of a label: `No.`, `Nº`, `line1`, `Born (DD/MM/YYYY)`.
 fn trimmings_len(word: &Word) -> usize {
-    let right = word.right().as_bytes();
+    let right = word.bytes_after();
     match right {
         [b'.', ..] => usize::from(word.is(Class::ABBREVIATION) || word.end - word.start == 1),
         [b'?', b' ', ..] | [b'0'..=b'9', b'"' | b'\'' | b':' | b'=', ..] => 1,
@@ -124,7 +124,7 @@ fn trimmings_len(word: &Word) -> usize {
 
 /// `A1234567`, `AB-123456`
 fn starts_a_code(word: &Word) -> bool {
-    match word.right().as_bytes() {
+    match word.bytes_after() {
         [b'0'..=b'9', ..] => true,
         [b'-', b'0'..=b'9', ..] => word.has_capital(),
         [b' ', b'0'..=b'9', ..] => word.shape == Shape::Initial && !word.is(Class::NUMBER_WORD),

@@ -74,6 +74,7 @@ impl Label {
     }
 
     /// The value after the label that ends with `word`.
+    #[inline(never)]
     pub(super) fn read_after(self, word: &Word) -> Option<Finding> {
         if outlook::lacks_digits(word, self.0) {
             return None;

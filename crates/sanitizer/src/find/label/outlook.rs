@@ -28,11 +28,11 @@ pub(crate) fn may_lead(word: &Word) -> bool {
     if !(has_digits | may_end_any | word.is(OF_SECRETS | OF_PEOPLE | OF_PLACES)) {
         return false;
     }
-    let may_lead = match word.right().as_bytes() {
+    let may_lead = match word.bytes_after() {
         [b' ', b'a'..=b'z', ..] if !word.is(Class::PASSWORD_LABEL) => {
             let is_plain = |next: Word| {
                 // A token may start with a word: `live_8f3a`.
-                let ends = matches!(next.right().as_bytes(), [b' ' | b'\n', ..] | [_, b' ', ..]);
+                let ends = matches!(next.bytes_after(), [b' ' | b'\n', ..] | [_, b' ', ..]);
                 ends && next.is(Class::ORDINARY) && !next.is(LEADS_ON)
             };
             (word.is(OF_NUMBERS | Class::PHRASE_END) & has_digits)

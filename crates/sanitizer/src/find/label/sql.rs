@@ -10,6 +10,7 @@ const MAX_COLUMNS: usize = 64;
 const MAX_TABLE_NAME: usize = 80;
 
 /// Reads the statement whose `INSERT` ends at `at`. Returns how far it looked.
+#[inline(never)]
 pub(crate) fn read(text: &str, at: usize, found: &mut Vec<Finding>) -> usize {
     let bytes = text.as_bytes();
     let is_at = |at: usize, word: &[u8]| {

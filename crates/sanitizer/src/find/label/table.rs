@@ -15,7 +15,7 @@ const DELIMITERS: [u8; 4] = *b"\t|;,";
 
 /// Whether the label that ends with `word` is at the end of a cell, or nearly so.
 pub(crate) fn may_head_a_column(word: &Word) -> bool {
-    let right = word.right().as_bytes();
+    let right = word.bytes_after();
     let suffix = span(right, 8, |lane| alphanumeric(lane) | any_of(lane, b"_ \""));
     let padding = span(&right[suffix..], MAX_HEADING, |lane| any_of(lane, b" "));
     let [delimiter, next] = padded(right, suffix + padding);
@@ -42,6 +42,7 @@ pub(crate) fn header_around(text: &str, at: usize) -> Result<Range<usize>, usize
 }
 
 /// Reads the table under `header`, if there is one. Returns how far it looked.
+#[inline(never)]
 pub(crate) fn read(text: &str, header: Range<usize>, found: &mut Vec<Finding>) -> usize {
     let (bytes, Range { start, mut end }) = (text.as_bytes(), header.clone());
     let is_in_line = |delimiter: &u8| memchr::memchr(*delimiter, &bytes[start..end]).is_some();

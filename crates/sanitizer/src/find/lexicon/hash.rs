@@ -33,10 +33,12 @@ pub(crate) fn pack(phrase: &str) -> u128 {
         '\u{180}'..'\u{2000}' => Some(fold(c) as u8 | 0x80),
         _ => None,
     });
-    let place = |index: u32| 8 * index + 3 * (index / 16);
-    letters
-        .zip(0..)
-        .fold(0, |packed, (letter, index)| packed ^ u128::from(letter).rotate_left(place(index)))
+    // Turning by a fixed step is cheaper than shifting each letter to its place.
+    let add = |(packed, count): (u128, u32), letter| {
+        ((packed ^ u128::from(letter)).rotate_right(8), count + 1)
+    };
+    let (packed, count) = letters.fold((0, 0), add);
+    packed.rotate_left(count % 16 * 8)
 }
 
 pub(crate) fn key(packed: u128) -> u64 {

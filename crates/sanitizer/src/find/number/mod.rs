@@ -28,20 +28,22 @@ pub(super) fn token_around(text: &str, at: usize) -> Range<usize> {
 /// What starts with `token` and is known by its format alone.
 #[inline]
 pub(super) fn read(text: &str, token: Range<usize>) -> Option<Finding> {
-    let bytes = text.as_bytes();
-    let (start, right) = (token.start, &bytes[token.end..]);
-    let continues = match right {
+    let (left, rest) = text.as_bytes().split_at(token.start);
+    let continues = match rest[token.len()..] {
         [b':', b'a'..=b'f', ..] => true,
         [b' ' | b'-' | b'.' | b':' | b'(' | b')' | b'/' | 0xc2, next, ..] => {
             matches!(next, b'0'..=b'9' | b'A'..=b'Z' | b' ' | b'(' | b':' | 0xb0)
         }
         _ => false,
     };
-    if (token.len() < 8 && !continues && !bytes[..start].ends_with(b"::"))
-        || bytes[start..].starts_with(b"0x")
-    {
-        return None;
-    }
+    let is_long = token.len() >= 8 || continues || left.ends_with(b"::");
+    (is_long && !rest.starts_with(b"0x")).then(|| by_format(text, token))?
+}
+
+#[inline(never)]
+fn by_format(text: &str, token: Range<usize>) -> Option<Finding> {
+    let bytes = text.as_bytes();
+    let (start, right) = (token.start, &bytes[token.end..]);
     if (right.starts_with(b":") || bytes[..start].ends_with(b":"))
         && let Some(address) = ip::v6_around(text, start)
     {

@@ -62,9 +62,8 @@ impl<'t> Candidate<'t> {
             }
         }
         // `Nkechi O.`
-        let ends_with_initial =
-            matches!(run.last.right().as_bytes(), [b' ', b'A'..=b'Z', b'.', ..])
-                && !first.is(Class::ORDINARY);
+        let ends_with_initial = matches!(run.last.bytes_after(), [b' ', b'A'..=b'Z', b'.', ..])
+            && !first.is(Class::ORDINARY);
         let has_initial = has_initial && (is_initial || run.words > 1 || ends_with_initial);
         // `J. Vandersloot`
         run.points += i32::from(

@@ -9,9 +9,22 @@ use crate::find::word::{Shape, Word};
 pub(super) const LEAST_POINTS: i32 = -4;
 pub(super) const MOST_POINTS: i32 = 6;
 
+/// The words on either side of a run, each with the gap that parts it from the run.
+pub(super) struct Around<'t> {
+    before: Option<(&'t str, Word<'t>)>,
+    after: Option<(&'t str, Word<'t>)>,
+}
+
+impl<'t> Around<'t> {
+    #[inline(always)]
+    pub(super) fn of(first: &Word<'t>, last: &Word<'t>) -> Self {
+        Self { before: first.previous(), after: last.next() }
+    }
+}
+
 /// Whether the word is part of an identifier, a path or an expression.
 pub(super) fn is_code(word: &Word) -> bool {
-    let follows_code = match word.left().as_bytes() {
+    let follows_code = match word.bytes_before() {
         [.., b'_' | b'&' | b'`' | b'$' | b'#' | b'\\' | b'<'] | [.., b':', b':'] => true,
         [.., b'.' | b'/' | b'-' | b'@'] if word.shape != Shape::Capitalised => true,
         [.., b'a'..=b'z', b'/'] => true,
@@ -23,7 +36,7 @@ pub(super) fn is_code(word: &Word) -> bool {
 }
 
 pub(super) fn continues_as_code(word: &Word) -> bool {
-    match word.right().as_bytes() {
+    match word.bytes_after() {
         [b'<', b'/' | b'b', ..] => false,
         [b'_' | b'(' | b'<' | b'[' | b'`' | b'=' | b'@', ..] => true,
         [b':', b':', ..] | [b' ', b'{' | b'=', ..] | [b'.', b'a'..=b'z', ..] => true,
@@ -32,15 +45,16 @@ pub(super) fn continues_as_code(word: &Word) -> bool {
 }
 
 /// `Hospital Ramón y Cajal`, `Parkinson's disease`, `Baker Street`
-pub(super) fn names_a_thing(first: &Word, last: &Word) -> bool {
-    let before = first.previous().filter(|(gap, _)| matches!(*gap, " " | ". "));
+#[inline(never)]
+pub(super) fn names_a_thing(first: &Word, last: &Word, around: &Around) -> bool {
+    let before = around.before.filter(|(gap, _)| matches!(*gap, " " | ". "));
     let is_thing_before = |(gap, word): (&str, Word)| {
         let is_proper = word.has_capital() || word.is(Class::FUNCTION | Class::SPANISH);
         is_proper
             && (gap == " " || word.is(Class::ABBREVIATION))
             && word.phrase(Class::THING_BEFORE) != Class::NONE
     };
-    let after = match last.next() {
+    let after = match around.after {
         Some(("'" | "’", s)) => s.next().filter(|(_, word)| {
             matches!(
                 word.as_str(),
@@ -60,12 +74,11 @@ pub(super) fn names_a_thing(first: &Word, last: &Word) -> bool {
 }
 
 /// The evidence for or against a name in the words on either side.
-pub(super) fn points(first: &Word, candidate: &Candidate) -> i32 {
+pub(super) fn points(first: &Word, candidate: &Candidate, around: &Around) -> i32 {
     let fills_line = (first.left().is_empty() || first.left().ends_with('\n'))
         && candidate.last.right().chars().next().is_none_or(char::is_control);
-    let before =
-        first.previous().map_or(0, |(gap, word)| points_before(&word, gap, first, candidate));
-    let after = candidate.last.next().map_or(0, |(gap, word)| points_after(candidate, gap, &word));
+    let before = around.before.map_or(0, |(gap, word)| points_before(&word, gap, first, candidate));
+    let after = around.after.map_or(0, |(gap, word)| points_after(candidate, gap, &word));
     let signs_off = first.left().ends_with("— ")
         && candidate.last.right().trim_start_matches('\r').chars().next().is_none_or(|c| c == '\n');
     let before = if signs_off { before.max(2) } else { before };
@@ -180,5 +193,5 @@ fn points_after(candidate: &Candidate, gap: &str, word: &Word) -> i32 {
 
 /// `[10:03] Torvald`
 pub(super) fn follows_a_time(word: &Word) -> bool {
-    matches!(word.left().as_bytes(), [.., b':', _, _, b']', b' '] | [.., b'M', b']', b' '])
+    matches!(word.bytes_before(), [.., b':', _, _, b']', b' '] | [.., b'M', b']', b' '])
 }

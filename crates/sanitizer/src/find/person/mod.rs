@@ -8,18 +8,18 @@ mod context;
 mod cue;
 mod opening;
 mod points;
-
-use std::ops::Range;
+mod recent;
 
 use super::label::Link;
-use super::lexicon::{self, Class};
+use super::lexicon::Class;
 use super::word::{Shape, Word};
 use super::{Finding, Kind};
 use candidate::Candidate;
+use context::Around;
+use recent::Recent;
 
 /// The points that make a name. A common given name has them alone.
 const ENOUGH: i32 = 6;
-const REMEMBERED: usize = 32;
 
 /// What a label adds to the evidence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,9 +36,7 @@ pub(super) enum Expectation {
 #[derive(Default)]
 pub(super) struct Names {
     done: usize,
-    /// The latest words that were parts of names, since `Ms Okonjo` is soon just `Okonjo`.
-    recent: [u32; REMEMBERED],
-    count: usize,
+    pub(super) recent: Recent,
 }
 
 impl Names {
@@ -49,7 +47,7 @@ impl Names {
         if first.start < self.done || !opening::may_start_with(first) || context::is_code(first) {
             return None;
         }
-        let is_known = self.count > 0 && first.has_capital() && self.has(key(first));
+        let is_known = first.has_capital() && self.recent.has(first);
         let is_listed = self.done > 0
             && matches!(
                 &first.text[self.done..first.start],
@@ -70,50 +68,33 @@ impl Names {
         if points + context::MOST_POINTS < ENOUGH || ends_in_code {
             return None;
         }
+        let around = Around::of(first, &candidate.last);
         let is_beyond_doubt = points + context::LEAST_POINTS >= ENOUGH;
-        if !is_beyond_doubt && points + context::points(first, &candidate) < ENOUGH {
+        if !is_beyond_doubt && points + context::points(first, &candidate, &around) < ENOUGH {
             return None;
         }
         let is_brand = points::is_coined(first)
             || (!first.is(Class::ANY_NAME) && points::is_coined(&candidate.last));
-        if (is_brand && !is_known) || context::names_a_thing(first, &candidate.last) {
+        if (is_brand && !is_known) || context::names_a_thing(first, &candidate.last, &around) {
             self.done = candidate.last.end;
             return None;
         }
         let span = first.start..candidate.last.end;
         self.done = span.end;
         if candidate.words > 1 {
-            self.remember(first.text, span.clone());
+            self.recent.add(first.text, span.clone());
         }
         Some(Kind::Person.at(span))
     }
 
     /// The name after a word such as `hi` or `ask`.
+    #[inline(never)]
     pub(super) fn read_after_cue(&mut self, cue: &Word) -> Option<Finding> {
         let (first, last) =
             cue::name_after(cue).filter(|(_, last)| !context::continues_as_code(last))?;
-        self.remember(cue.text, first.start..last.end);
+        self.recent.add(cue.text, first.start..last.end);
         Some(Kind::Person.at(first.start..last.end))
     }
-
-    fn has(&self, key: u32) -> bool {
-        self.recent.iter().fold(false, |has, &recent| has | (recent == key))
-    }
-
-    pub(super) fn remember(&mut self, text: &str, name: Range<usize>) {
-        let Some(first) = Word::at(&text[..name.end], name.start) else { return };
-        for word in [first].into_iter().chain(first.following().map(|(_, word)| word)) {
-            let key = key(&word);
-            if word.end - word.start > 2 && !self.has(key) {
-                self.recent[self.count % REMEMBERED] = key;
-                self.count += 1;
-            }
-        }
-    }
-}
-
-fn key(word: &Word) -> u32 {
-    lexicon::key(word.packed()) as u32
 }
 
 /// The name at `at`, after a label.
@@ -149,7 +130,7 @@ pub(super) fn labelled(
         && (link == Link::Assigned || first.is(Class::SPANISH));
     let is_name = (candidate.points + expected as i32 >= ENOUGH || is_any_word)
         && !(is_next_label || context::continues_as_code(&last))
-        && (is_certain || !context::names_a_thing(&first, &last));
+        && (is_certain || !context::names_a_thing(&first, &last, &Around::of(&first, &last)));
     is_name.then(|| Kind::Person.at(first.start..last.end))
 }
 

@@ -18,8 +18,9 @@ pub(super) fn may_start_with(word: &Word) -> bool {
 }
 
 /// Whether the word is too weak to be a name alone, and nothing that could help stands by it.
+#[inline(never)]
 pub(super) fn is_hopeless(word: &Word) -> bool {
-    let capital_follows = match word.right().as_bytes() {
+    let capital_follows = match word.bytes_after() {
         [b',' | b'.', b' ', next, ..] => next.is_ascii_uppercase(),
         [b' ' | b'-' | b'.' | b'\'' | 0xe2, next, ..] => matches!(next, b'A'..=b'Z' | 0x80..),
         _ => false,

@@ -57,7 +57,7 @@ impl Scan<'_> {
         {
             self.done.labels = value.end;
             if value.kind == Kind::Person {
-                self.names.remember(self.text, value.start..value.end);
+                self.names.recent.add(self.text, value.start..value.end);
             }
             self.found.push(value);
         }

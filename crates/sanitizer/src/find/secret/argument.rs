@@ -10,6 +10,7 @@ const MAX_COMMAND: usize = 256;
 const MAX_CALL: usize = 96;
 
 /// The password in `curl -u user:password`, `mysql -ppassword` or `IDENTIFIED BY 'password'`.
+#[inline(never)]
 pub(crate) fn of_command(name: &Word) -> Option<Finding> {
     let right = name.right();
     let (flags, follows_user): (&[&str], _) = match name.as_str() {

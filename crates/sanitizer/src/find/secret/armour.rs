@@ -8,12 +8,13 @@ use crate::find::{Finding, Kind};
 const MIN_BODY: usize = 16;
 
 /// The key whose first line holds `word`. One that was cut short ends with its last line of base64.
+#[inline(never)]
 pub(crate) fn private_key(word: &Word) -> Option<Finding> {
     let (text, bytes) = (word.text, word.text.as_bytes());
     if text[word.start..].starts_with("TTY-User-Key-File-") {
         return putty_key(text, word.left().strip_suffix("Pu")?.len());
     }
-    let dashes = run_back(word.left().as_bytes(), 5, |byte| byte == b'-' || byte == b' ');
+    let dashes = run_back(word.bytes_before(), 5, |byte| byte == b'-' || byte == b' ');
     let in_title = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' ';
     let title_end = word.end + run(&bytes[word.end..], 40, in_title);
     if dashes < 4 || !text[word.end..title_end].contains("PRIVATE KEY") {

@@ -1,6 +1,6 @@
 //! The pass over every byte, which marks where something could start.
 //!
-//! A wrongly guessed branch costs as much as reading ten bytes. So places are first marked, 64
+//! Wrongly guessed branches and waits for memory cost the most. So places are first marked, 64
 //! bytes at a time, and words are then sifted in batches, both nearly without branches.
 
 mod grounds;

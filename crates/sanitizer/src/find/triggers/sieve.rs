@@ -5,8 +5,9 @@
 use super::grounds;
 use super::marks::Marks;
 use super::masks::{Lengths, MAX_LEN};
-use crate::find::lanes::{BLOCK, ascii_len, bits, mask_within, padded, window};
+use crate::find::lanes::{BLOCK, bits, mask_within, padded, window};
 use crate::find::lexicon::{self, Entry};
+use crate::find::spelling::other_letters;
 use crate::find::word::{Shape, Word};
 
 const BATCH: usize = u64::BITS as usize;
@@ -81,5 +82,5 @@ impl Batch<'_> {
 
 /// Whether the word was looked up as it is, having neither an accent nor more letters.
 fn is_plain(bytes: [u8; 16], len: usize) -> bool {
-    len <= ascii_len(bytes).min(MAX_LEN - 1)
+    len < (other_letters(bytes) | 1 << MAX_LEN).trailing_zeros() as usize
 }

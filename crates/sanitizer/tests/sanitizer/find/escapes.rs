@@ -7,6 +7,7 @@ fn an_escape_parts_words_as_its_character_would() {
         r"to\n«12 Elm Street\nSpringfield, IL 62704»\n",
         r"Hi,\\n«Peter Novak»\\n",
         r#"{\"email\":\"«bo@example.com»\",\"surname\":\"«Green»\"}"#,
+        r#"'"surname"\t"«Green»"'"#,
         "first line\nthen\\t«Ana Ruiz»\nand\\t«Wei Zhang»",
     ]);
 }

@@ -1,4 +1,5 @@
 mod awkward;
+mod blocks;
 mod escapes;
 mod labels;
 mod numbers;
