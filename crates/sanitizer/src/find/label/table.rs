@@ -51,7 +51,8 @@ pub(crate) fn read(text: &str, header: Range<usize>, found: &mut Vec<Finding>) -
     };
     let width_of = |line: Range<usize>| {
         let mut ends = ends_a_cell(delimiter);
-        bytes[line].iter().filter(|byte| ends(byte)).count()
+        let line = &bytes[line];
+        memchr::memchr2_iter(delimiter, b'"', line).filter(|&at| ends(&line[at])).count()
     };
     let width = width_of(header.clone());
     let row_after = |end: usize| {

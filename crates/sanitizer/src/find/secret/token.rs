@@ -1,33 +1,53 @@
 //! Tokens that are known by their format.
 
+use std::iter::successors;
+
 use super::format::{Alphabet, Format};
 use super::vendors::FORMATS;
 use crate::find::spelling::{run, run_back};
 use crate::find::{Finding, Kind};
 
 const BUCKETS: usize = 1 << 13;
-/// For a hash of three bytes, the stretch of `FORMATS` that holds all that start with them.
-static OPENINGS: [(u8, u8); BUCKETS] = {
-    assert!(FORMATS.len() <= u8::MAX as usize);
-    let mut openings = [(0, 0); BUCKETS];
-    let mut index = 0;
-    while index < FORMATS.len() {
-        let prefix = FORMATS[index].prefix.as_bytes();
-        let mut digit = 0;
-        while digit < 16 {
-            // A prefix of two bytes is followed by hex digits.
-            let third = if prefix.len() > 2 { prefix[2] } else { b"0123456789abcdef"[digit] };
-            let (start, end) = &mut openings[opening(prefix[0], prefix[1], third)];
-            if *end == 0 {
-                *start = index as u8;
+static OPENINGS: Openings = Openings::new();
+
+/// Finds the few formats that a token could have.
+struct Openings {
+    /// For a hash of three bytes, whether a token may start with them.
+    is_known: [bool; BUCKETS],
+    /// For a hash of two bytes, one of the formats that start with them.
+    first: [Option<u8>; BUCKETS],
+    /// For each format, the next of those.
+    next: [Option<u8>; FORMATS.len()],
+}
+
+impl Openings {
+    const fn new() -> Self {
+        assert!(FORMATS.len() <= u8::MAX as usize);
+        let mut openings = Self { is_known: [false; _], first: [None; _], next: [None; _] };
+        let mut index = 0;
+        while index < FORMATS.len() {
+            let prefix = FORMATS[index].prefix.as_bytes();
+            let mut digit = 0;
+            while digit < 16 {
+                // A prefix of two bytes is followed by hex digits.
+                let third = if prefix.len() > 2 { prefix[2] } else { b"0123456789abcdef"[digit] };
+                openings.is_known[opening(prefix[0], prefix[1], third)] = true;
+                digit += 1;
             }
-            *end = index as u8 + 1;
-            digit += 1;
+            openings.next[index] =
+                openings.first[opening(prefix[0], prefix[1], 0)].replace(index as u8);
+            index += 1;
         }
-        index += 1;
+        openings
     }
-    openings
-};
+
+    fn formats(&self, [first, second, third]: [u8; 3]) -> impl Iterator<Item = &'static Format> {
+        let is_known = self.is_known[opening(first, second, third)];
+        let first = if is_known { self.first[opening(first, second, 0)] } else { None };
+        successors(first, |&index| self.next[usize::from(index)])
+            .map(|index| &FORMATS[usize::from(index)])
+    }
+}
 
 const fn opening(first: u8, second: u8, third: u8) -> usize {
     (u32::from_le_bytes([first, second, third, 0]).wrapping_mul(0x9e37_79b9)
@@ -41,10 +61,8 @@ pub(crate) fn token(text: &str, start: usize) -> Option<Finding> {
     if bytes[start..].starts_with(b"AA") {
         return telegram_token(bytes, start);
     }
-    let &[first, second, third] = bytes[start..].first_chunk()?;
-    let (from, to) = OPENINGS[opening(first, second, third)];
     // One prefix may start another, whose alphabet is wider.
-    let formats = FORMATS[from.into()..to.into()].iter();
+    let formats = OPENINGS.formats(*bytes[start..].first_chunk()?);
     let len = formats.filter_map(|format| format.len_in(&bytes[start..])).max()?;
     Some(Kind::Secret.at(start..start + len))
 }
