@@ -5,15 +5,17 @@
 //! each to the readers of one kind, which look a bounded distance either way.
 
 mod address;
+mod edges;
 mod email;
 mod escapes;
 mod finding;
 mod kind;
 mod label;
-mod lanes;
+pub(crate) mod lanes;
 mod lexicon;
 mod number;
 mod person;
+mod reading;
 mod rules;
 mod scan;
 mod secret;
@@ -68,7 +70,7 @@ impl Detector {
         escapes::rescan(text, found);
         self.rules.add_matches(text, found);
         if !found.is_empty() {
-            found.sort_unstable_by_key(|finding| finding.start);
+            found.sort_by_key(|finding| finding.start);
             self.rules.drop_exempt(text, found);
             merge_overlaps(found);
         }

@@ -45,7 +45,7 @@ pub(super) fn follow(label: &Word, class: Class) -> Option<Lead> {
     let mut is_loose = class.is(LOOSE);
     for step in 0..MAX_STEPS {
         let at = word.end + trimmings_len(&word);
-        if let Some(value) = after_sign(text, at).or_else(|| after_value_key(text, at)) {
+        if let Some(value) = after_sign_or_key(text, at) {
             let lead = assigned(text, value, names_a_number);
             // `PASSWORD_PROD` holds a password and `PASSWORD_FILE` does not, so the value decides.
             return Some(if has_suffix { Lead { link: Link::Spoken, ..lead } } else { lead });
@@ -95,9 +95,18 @@ pub(super) fn follow(label: &Word, class: Class) -> Option<Lead> {
     None
 }
 
+/// Whether a sign, or what trails a label, comes directly after `word`.
+pub(super) fn has_sign(word: &Word) -> bool {
+    trimmings_len(word) > 0 || after_sign_or_key(word.text, word.end).is_some()
+}
+
+fn after_sign_or_key(text: &str, at: usize) -> Option<usize> {
+    after_sign(text, at).or_else(|| after_value_key(text, at))
+}
+
 /// The length of what trails a word of a label: `No.`, `Nº`, `line1`, `Born (DD/MM/YYYY)`.
 fn trimmings_len(word: &Word) -> usize {
-    let right = word.right().as_bytes();
+    let right = word.bytes_after();
     match right {
         [b'.', ..] => usize::from(word.is(Class::ABBREVIATION) || word.end - word.start == 1),
         [b'?', b' ', ..] | [b'0'..=b'9', b'"' | b'\'' | b':' | b'=', ..] => 1,
@@ -115,7 +124,7 @@ fn trimmings_len(word: &Word) -> usize {
 
 /// `A1234567`, `AB-123456`
 fn starts_a_code(word: &Word) -> bool {
-    match word.right().as_bytes() {
+    match word.bytes_after() {
         [b'0'..=b'9', ..] => true,
         [b'-', b'0'..=b'9', ..] => word.has_capital(),
         [b' ', b'0'..=b'9', ..] => word.shape == Shape::Initial && !word.is(Class::NUMBER_WORD),

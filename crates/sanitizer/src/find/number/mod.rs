@@ -13,7 +13,7 @@ mod shape;
 
 use std::ops::Range;
 
-use super::spelling::{run, run_back};
+use super::lanes::{alphanumeric, count_within, span, span_back};
 use super::{Finding, Kind};
 use groups::Groups;
 
@@ -22,27 +22,28 @@ pub(super) use labelled::labelled;
 /// The run of ASCII letters and digits around the digit at `at`.
 pub(super) fn token_around(text: &str, at: usize) -> Range<usize> {
     let (left, right) = text.as_bytes().split_at(at);
-    let in_token = |byte: u8| byte.is_ascii_alphanumeric();
-    at - run_back(left, usize::MAX, in_token)..at + run(right, usize::MAX, in_token)
+    at - span_back(left, usize::MAX, alphanumeric)..at + span(right, usize::MAX, alphanumeric)
 }
 
 /// What starts with `token` and is known by its format alone.
 #[inline]
 pub(super) fn read(text: &str, token: Range<usize>) -> Option<Finding> {
-    let bytes = text.as_bytes();
-    let (start, right) = (token.start, &bytes[token.end..]);
-    let continues = match right {
+    let (left, rest) = text.as_bytes().split_at(token.start);
+    let continues = match rest[token.len()..] {
         [b':', b'a'..=b'f', ..] => true,
         [b' ' | b'-' | b'.' | b':' | b'(' | b')' | b'/' | 0xc2, next, ..] => {
             matches!(next, b'0'..=b'9' | b'A'..=b'Z' | b' ' | b'(' | b':' | 0xb0)
         }
         _ => false,
     };
-    if (token.len() < 8 && !continues && !bytes[..start].ends_with(b"::"))
-        || bytes[start..].starts_with(b"0x")
-    {
-        return None;
-    }
+    let is_long = token.len() >= 8 || continues || left.ends_with(b"::");
+    (is_long && !rest.starts_with(b"0x")).then(|| by_format(text, token))?
+}
+
+#[inline(never)]
+fn by_format(text: &str, token: Range<usize>) -> Option<Finding> {
+    let bytes = text.as_bytes();
+    let (start, right) = (token.start, &bytes[token.end..]);
     if (right.starts_with(b":") || bytes[..start].ends_with(b":"))
         && let Some(address) = ip::v6_around(text, start)
     {
@@ -60,10 +61,12 @@ pub(super) fn read(text: &str, token: Range<usize>) -> Option<Finding> {
     if is_inside_a_number(&bytes[..start]) {
         return None;
     }
-    let groups = Groups::at(text, start);
-    if groups.digits < 4 {
+    // Four digits in groups lie within sixteen bytes.
+    let may_have_four = count_within::<16>(bytes, start, b'0', b'9') >= 4;
+    let groups = may_have_four.then(|| Groups::at(text, start));
+    let Some(groups) = groups.filter(|groups| groups.digits >= 4) else {
         return coordinates::in_degrees(text, start);
-    }
+    };
     (ip::v4(text, &groups, false))
         .or_else(|| phone::international(text, &groups))
         .or_else(|| bank::card(text, &groups))
