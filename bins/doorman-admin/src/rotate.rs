@@ -63,7 +63,7 @@ impl RotateKey {
             _ => {
                 let (key, reached) = admin.rotate_ledger_key().await?;
                 eprintln!(
-                    "The old key has endorsed the new one, so either verifies the whole ledger."
+                    "The old key has endorsed the new one. Once the change is in the ledger, either verifies all of it."
                 );
                 (key.to_string(), reached)
             }

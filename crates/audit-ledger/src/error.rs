@@ -50,6 +50,11 @@ pub enum Damage {
     /// It does not have an entry's form.
     #[error("this is not an entry that this version of Doorman can read")]
     Unreadable,
+    /// It ends in CR and LF.
+    #[error(
+        "the line ends were changed to CRLF, as by a transfer in text mode; copy the file byte for byte"
+    )]
+    LineEnds,
     /// Its bytes are not those that were hashed.
     #[error("the entry does not match its hash, so it was changed")]
     Changed,
@@ -109,5 +114,10 @@ pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> LedgerError {
 impl Damage {
     pub(crate) fn at(self, path: &Path, line: u64) -> LedgerError {
         LedgerError::Damaged { path: path.to_owned(), line, damage: self }
+    }
+
+    /// For a reader that does not count lines.
+    pub(crate) fn somewhere_in(self, path: &Path) -> LedgerError {
+        LedgerError::Refused(format!("{}: {self}; `audit verify` names the line", path.display()))
     }
 }

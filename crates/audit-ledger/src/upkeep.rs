@@ -8,7 +8,7 @@ use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
 use jiff::civil::Date;
 
 use crate::error::{LedgerError, at};
-use crate::index::{self, Indexer, Stretch};
+use crate::index::{self, Indexer};
 use crate::read::days::Day;
 use crate::write::recovery::fold;
 use crate::write::resume::{self, State};
@@ -23,7 +23,7 @@ impl OldDays {
         let mut days = Days::in_folder(folder)?;
         // A last file that holds only a torn line does not count.
         let last = days.files.pop();
-        if last.map_or(Ok(None), |last| last.read_from(0)?.next_block())?.is_none() {
+        if last.map(|last| last.first_line()).transpose()?.is_some_and(|line| line.is_empty()) {
             days.files.pop();
         }
         days.files.retain(|day| day.date < date);
@@ -59,8 +59,7 @@ impl OldDays {
         Ok(())
     }
 
-    /// Copies them to `archive`, and notes what they amount to, so that a start can do without
-    /// them. Gives the `seq` of their last entry.
+    /// Checks their chain and copies them to `archive`. Gives the `seq` of their last entry.
     pub fn copy_to(&self, archive: &Path) -> Result<u64, LedgerError> {
         let ledger = &self.0.folder;
         folder::create_folder(archive)?;
@@ -69,21 +68,24 @@ impl OldDays {
                 "the archive must be another folder than the ledger's".into(),
             ));
         }
-        let mut state = State::load(ledger, resume::MOVED).unwrap_or_else(State::empty);
-        fold(&self.0, &mut state, None)?;
+        let mut end = self.0.first_position()?;
+        self.0.walk(&mut end, |_| Ok(()), |_, ()| Ok(()))?;
         for Day { path, .. } in &self.0.files {
             let copy = archive.join(path.file_name().unwrap_or_default());
             let check = || same(File::open(path)?, File::open(&copy)?);
             let copied = if copy.exists() { Ok(()) } else { copy_file(path, &copy) };
             copied.and_then(|()| check()).map_err(at(&copy))?;
         }
-        state.save(ledger, resume::MOVED).map_err(at(ledger))?;
-        Ok(state.position.seq)
+        Ok(end.seq)
     }
 
-    /// Removes them, oldest first, so that what remains never has a gap.
+    /// Notes what they amount to, so that a start can do without them, and removes them: oldest
+    /// first, so that what remains never has a gap.
     pub fn remove(self) -> Result<(), LedgerError> {
         let ledger = &self.0.folder;
+        let mut state = State::load(ledger, resume::MOVED).unwrap_or_else(State::empty);
+        fold(&self.0, &mut state, None)?;
+        state.save(ledger, resume::MOVED).map_err(at(ledger))?;
         for day in &self.0.files {
             let plain = folder::day_file(ledger, day.date);
             for path in
@@ -92,18 +94,14 @@ impl OldDays {
                 folder::remove(path).map_err(at(path))?;
             }
         }
-        let stretches =
-            index::listing(ledger).into_iter().filter(|(day, _)| self.0.on(*day).is_some());
-        stretches
-            .into_iter()
-            .try_for_each(|(day, start)| Stretch::remove(ledger, day, start))
-            .map_err(at(ledger))
+        index::prune(ledger, |day, _| self.0.on(day).is_none())
     }
 }
 
 /// Makes the index of the days in `folder` anew. A gateway may be writing meanwhile.
 pub fn reindex(folder: &Path) -> Result<(), LedgerError> {
     let days = Days::in_folder(folder)?;
+    index::prune(folder, |_, _| false)?;
     let (mut state, mut indexer) = (State::empty(), Indexer::default());
     state.position = days.first_position()?;
     fold(&days, &mut state, Some(&mut indexer))?;

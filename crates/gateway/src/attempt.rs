@@ -32,9 +32,9 @@ pub(crate) async fn make(
         }
     };
     match &outcome {
-        Ok(_) => passage.report(true, Instant::now()),
+        Ok(_) => passage.report(true, Instant::now),
         Err(fault) if fault.shows_illness(candidate.is_standard()) => {
-            passage.report(false, Instant::now())
+            passage.report(false, Instant::now)
         }
         Err(_) => {}
     }

@@ -26,7 +26,7 @@ pub(crate) fn way_to<'a>(
             .because("breaker_open")
             .retry_after(wait)
     };
-    Ok((endpoint, endpoint.breaker.admit(Instant::now()).map_err(open)?))
+    Ok((endpoint, endpoint.breaker.admit(Instant::now).map_err(open)?))
 }
 
 /// Waits for a model server that is starting.

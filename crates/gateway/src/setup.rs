@@ -1,8 +1,9 @@
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use doorman_core::{Link, Machine, Name, Rate, Sanitizer, Token};
 use doorman_moduleid_policy::Policy;
 use doorman_tier_router::{Breaker, Routes};
+use foldhash::HashMap;
 
 /// One configuration, ready for calls. It never changes; a reload swaps in another, and a call
 /// keeps the one that it began with.

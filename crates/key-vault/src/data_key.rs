@@ -32,6 +32,11 @@ impl DataKey {
         opened.map(Self).ok_or(VaultError::WrongMasterKey)
     }
 
+    /// Whether the newest of `master` wraps it already.
+    pub fn is_under_newest(master: &MasterKey, name: &str, wrapped: &[u8]) -> bool {
+        master.newest().open_key(&Purpose::DataKey { name }, wrapped).is_some()
+    }
+
     /// Makes the secret of a signing key. Gives it, and the form in which to keep it.
     pub fn new_signing_secret(&self, version: u32) -> (Zeroizing<[u8; 32]>, Vec<u8>) {
         let Key(secret) = Key::random();

@@ -43,11 +43,6 @@ impl MasterKey {
         Ok(Self { newest, earlier })
     }
 
-    /// Whether a rotation has begun.
-    pub fn has_earlier(&self) -> bool {
-        !self.earlier.is_empty()
-    }
-
     /// With a new key in front.
     pub(crate) fn succeeded(self) -> Self {
         Self {

@@ -1,7 +1,8 @@
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use doorman_core::{Credential, Credentials, Name, SealedCredential, StoredCredential};
+use foldhash::HashMap;
 use secrecy::ExposeSecret;
 
 use crate::cipher::{Key, Purpose};

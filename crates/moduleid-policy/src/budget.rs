@@ -4,13 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
 use doorman_core::{Caps, Code, Line, Lines, Owner, Refusal, Spending, Usd};
+use foldhash::fast::RandomState;
 use jiff::civil::Date;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, futures::OwnedNotified};
 
 /// Everyone's spending and holds. Each owner has a lock of their own.
 #[derive(Debug, Default)]
-pub struct Budgets(DashMap<Owner, Arc<Account>>);
+pub struct Budgets(DashMap<Owner, Arc<Account>, RandomState>);
 
 #[derive(Debug)]
 struct Account {

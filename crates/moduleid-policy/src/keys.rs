@@ -1,7 +1,7 @@
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use doorman_core::{ClientKey, Clock, Code, Refusal, Rights};
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 /// Makes a client key: the text to hand over once, and what to keep of it.

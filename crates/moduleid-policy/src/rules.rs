@@ -1,8 +1,9 @@
 //! The rules of one configuration.
 
-use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use doorman_core::{Caps, Leeway, ModuleId, Name, Pattern, Percent, Rate, ServiceTier, Usd};
+use foldhash::HashMap;
 use serde::Deserialize;
 
 use crate::Rollout;

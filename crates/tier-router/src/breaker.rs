@@ -40,13 +40,17 @@ impl Breaker {
     }
 
     /// Lets one attempt through, or says how long to wait.
-    pub fn admit(&self, now: Instant) -> Result<Passage<'_>, Duration> {
+    pub fn admit(&self, now: impl FnOnce() -> Instant) -> Result<Passage<'_>, Duration> {
         let mut state = self.state.lock();
         let probing_since = match *state {
             State::Closed { .. } => None,
-            State::Open { until } if now < until => return Err(until - now),
             State::Probing => return Err(Duration::from_secs(1)),
             State::Open { until } => {
+                if let Some(wait) =
+                    until.checked_duration_since(now()).filter(|wait| !wait.is_zero())
+                {
+                    return Err(wait);
+                }
                 *state = State::Probing;
                 Some(until)
             }
@@ -64,7 +68,7 @@ pub struct Passage<'a> {
 
 impl Passage<'_> {
     /// Says whether the upstream was well. Attempts from before it opened change nothing.
-    pub fn report(mut self, was_well: bool, now: Instant) {
+    pub fn report(mut self, was_well: bool, now: impl FnOnce() -> Instant) {
         let BreakerSettings { failures: most, cool_down } = self.breaker.settings;
         let mut state = self.breaker.state.lock();
         let failures = match (*state, self.probing_since.take()) {
@@ -74,7 +78,7 @@ impl Passage<'_> {
         };
         *state = match was_well {
             true => State::Closed { failures: 0 },
-            false if failures >= most => State::Open { until: now + cool_down },
+            false if failures >= most => State::Open { until: now() + cool_down },
             false => State::Closed { failures },
         };
     }

@@ -52,19 +52,19 @@ fn a_call_is_rounded_up_once_and_absurd_counts_saturate() {
 fn a_breaker_opens_on_failures_in_a_row_and_is_closed_by_its_one_probe_only() {
     let (start, cool_down) = (Instant::now(), Duration::from_secs(30));
     let breaker = Breaker::new(BreakerSettings { failures: 2, cool_down });
-    let straggler = breaker.admit(start).unwrap();
+    let straggler = breaker.admit(|| start).unwrap();
     for was_well in [false, true, false, false] {
-        breaker.admit(start).unwrap().report(was_well, start);
+        breaker.admit(|| start).unwrap().report(was_well, || start);
     }
-    straggler.report(true, start);
-    assert_eq!(breaker.admit(start).err(), Some(cool_down));
+    straggler.report(true, || start);
+    assert_eq!(breaker.admit(|| start).err(), Some(cool_down));
 
     let later = start + cool_down;
-    let abandoned = breaker.admit(later).unwrap();
-    assert!(breaker.admit(later).is_err());
+    let abandoned = breaker.admit(|| later).unwrap();
+    assert!(breaker.admit(|| later).is_err());
     drop(abandoned);
-    breaker.admit(later).unwrap().report(false, later);
-    assert!(breaker.admit(later).is_err());
-    breaker.admit(later + cool_down).unwrap().report(true, later);
-    let _both = [breaker.admit(start).unwrap(), breaker.admit(start).unwrap()];
+    breaker.admit(|| later).unwrap().report(false, || later);
+    assert!(breaker.admit(|| later).is_err());
+    breaker.admit(|| later + cool_down).unwrap().report(true, || later);
+    let _both = [breaker.admit(|| start).unwrap(), breaker.admit(|| start).unwrap()];
 }

@@ -73,6 +73,18 @@ impl Place {
     }
 
     fn days(&self, home: &Home) -> anyhow::Result<Days> {
+        for folder in self.ledger.iter().chain(&self.archive) {
+            let hint = if folder.join("audit").is_dir() {
+                "; a data folder has them under audit/"
+            } else {
+                ""
+            };
+            ensure!(
+                Days::in_folder(folder)?.bytes() > 0,
+                "{} holds no day of a ledger{hint}",
+                folder.display()
+            );
+        }
         let days = Days::in_folder(&self.folder(home)?)?;
         Ok(self.archive.iter().try_fold(days, |days, archive| days.and_folder(archive))?)
     }
@@ -133,22 +145,20 @@ impl Command {
 }
 
 async fn checkpoint(folder: &std::path::Path) -> anyhow::Result<Latest> {
-    let latest = Admin::checkpoint(folder).await?;
-    let size = latest.signed.checkpoint.size;
-    if latest.last_news > size && !doorman_audit_ledger::has_writer(folder) {
-        eprintln!(
-            "The entries after {size} are not signed, and so are left out. The next start signs them."
-        );
+    let (latest, is_complete) = Admin::checkpoint(folder).await?;
+    if !is_complete {
+        let size = latest.signed.checkpoint.size;
+        eprintln!("The entries after {size} are not signed yet, and so are left out.");
     }
     Ok(latest)
 }
 
 async fn export(home: &Home, selection: Selection, place: &Place) -> anyhow::Result<()> {
-    let filter = selection.filter(home).await?;
     ensure!(
         selection.names_someone(),
         "say whose entries to export, with --module, --user, --record, --key or --request"
     );
+    let filter = selection.filter(home, &place.days(home)?).await?;
     let latest = checkpoint(&place.folder(home)?).await?;
     let (days, mut out) = (place.days_to_search(home)?, BufWriter::new(stdout().lock()));
     let bar = progress_bar(&days);

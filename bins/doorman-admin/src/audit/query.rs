@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 use doorman::{Home, ports::utc_day};
-use doorman_audit_ledger::Feed;
+use doorman_audit_ledger::{Days, Feed};
 use jiff::{Timestamp, tz::Offset};
 use serde_json::Value;
 
@@ -26,7 +26,7 @@ const ROWS_TO_A_TABLE: usize = 1000;
 
 #[derive(Args)]
 #[command(
-    after_help = "Without --type there is one row for each request: its `call` entry, or its `dispatch` if it has not ended.\n\
+    after_help = "Without --type there is one row for each request: its `call` entry. One that is open or was interrupted shows its `dispatch`.\n\
     --record, --request and --user search the whole ledger; any other search defaults to this UTC month."
 )]
 pub(crate) struct Query {
@@ -38,25 +38,31 @@ pub(crate) struct Query {
     /// Print CSV
     #[arg(long, conflicts_with = "json")]
     csv: bool,
+    /// Read every entry, and so trust nothing that `verify` does not check
+    #[arg(long)]
+    no_index: bool,
     #[command(flatten)]
     place: Place,
 }
 
 impl Query {
     pub(super) async fn run(self, home: &Home) -> anyhow::Result<()> {
-        let mut filter = self.selection.filter(home).await?;
+        let days = self.place.days_to_search(home)?;
+        let days = if self.no_index { days.without_index() } else { days };
+        let mut filter = self.selection.filter(home, &days).await?;
         if !self.selection.is_particular() && filter.since.or(filter.until).is_none() {
             let first = utc_day(Timestamp::now()).first_of_month();
             eprintln!("Since {first}; --since goes further back.");
             filter.since = Some(Offset::UTC.to_timestamp(first.into())?);
         }
-        let days = self.place.days_to_search(home)?;
         let mut output = Output::begin(self.json, self.csv)?;
-        match filter.types.is_empty() {
-            true => days.requests(&filter, |line| output.add(line))?,
-            false => days.query(&filter, |line| output.add(line))?,
-        }
-        Ok(output.end()?)
+        let searched = match filter.types.is_empty() {
+            true => days.requests(&filter, |line| output.add(line)),
+            false => days.query(&filter, |line| output.add(line)),
+        };
+        let ended = output.end();
+        searched?;
+        Ok(ended?)
     }
 }
 
@@ -144,8 +150,9 @@ pub(crate) struct Tail {
 
 impl Tail {
     pub(super) async fn run(self, home: &Home) -> anyhow::Result<()> {
-        let filter = self.selection.filter(home).await?;
-        let mut feed = Feed::near_end(&home.ledger_dir()?)?;
+        let folder = home.ledger_dir()?;
+        let filter = self.selection.filter(home, &Days::in_folder(&folder)?).await?;
+        let mut feed = Feed::near_end(&folder)?;
         let mut earlier = VecDeque::new();
         while let Some(batch) = feed.next(u64::MAX, 1 << 20)? {
             earlier.extend(batch.each().filter(|line| filter.matches(line)).map(<[u8]>::to_vec));

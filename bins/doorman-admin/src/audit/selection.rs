@@ -1,7 +1,8 @@
 use anyhow::ensure;
 use clap::Args;
-use doorman::{Admin, Home, ports::RequestId};
-use doorman_audit_ledger::Filter;
+use doorman::ports::{ModuleId, RequestId};
+use doorman::{Admin, Home};
+use doorman_audit_ledger::{Days, Filter};
 use jiff::Timestamp;
 
 use crate::values;
@@ -25,15 +26,15 @@ const TYPES: [&str; 7] =
 /// An entry must meet all that is given.
 #[derive(Args)]
 pub(crate) struct Selection {
-    /// Calls that touched this business record
-    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
-    record: Option<String>,
+    /// Calls that touched this business record, or any of several separated by commas
+    #[arg(long = "record", value_name = "ID", value_delimiter = ',', allow_hyphen_values = true)]
+    records: Vec<String>,
     /// The call with this x-request-id
     #[arg(long, value_name = "ID")]
     request: Option<RequestId>,
     /// This module's calls
     #[arg(long, value_name = "M")]
-    module: Option<String>,
+    module: Option<ModuleId>,
     /// The calls of the client key with this id
     #[arg(long, value_name = "ID")]
     key: Option<String>,
@@ -57,29 +58,37 @@ pub(crate) struct Selection {
 impl Selection {
     /// Whether it asks after one record, request or end user.
     pub(super) fn is_particular(&self) -> bool {
-        self.record.is_some() || self.request.is_some() || self.user.is_some()
+        !self.records.is_empty() || self.request.is_some() || self.user.is_some()
     }
 
     pub(super) fn names_someone(&self) -> bool {
         self.is_particular() || self.module.is_some() || self.key.is_some()
     }
 
-    pub(super) async fn filter(&self, home: &Home) -> anyhow::Result<Filter> {
+    pub(super) async fn filter(&self, home: &Home, days: &Days) -> anyhow::Result<Filter> {
         let period = self.since.zip(self.until);
         ensure!(
             period.is_none_or(|(since, until)| since < until),
             "--since must be before --until, which is not included; for one day, give the next as --until"
         );
         // Ids arrive in headers, which lose the spaces around them.
-        let spellings = async |id: &Option<String>| match id {
-            Some(id) => Admin::spellings(home, id.trim()).await,
-            None => Ok(Vec::new()),
+        let spellings = async |ids: &[String]| {
+            let mut all = Vec::new();
+            for id in ids {
+                all.extend(Admin::spellings(home, days, id.trim()).await?);
+            }
+            anyhow::Ok(all)
         };
+        // Not quoted back, since it may be the key itself.
+        ensure!(
+            self.key.as_ref().is_none_or(|id| id.starts_with("key_")),
+            "--key takes a key's id, as `key list` shows it"
+        );
         Ok(Filter {
-            records: spellings(&self.record).await?,
-            users: spellings(&self.user).await?,
+            records: spellings(&self.records).await?,
+            users: spellings(self.user.as_slice()).await?,
             request: self.request,
-            module: self.module.clone(),
+            module: self.module.as_ref().map(ModuleId::to_string),
             key: self.key.clone(),
             outcomes: self.outcomes.clone(),
             types: self.types.clone(),

@@ -1,7 +1,7 @@
 use std::io::{Write, stdout};
 use std::{fs, path::PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
 use doorman::ports::ledger::PublicKey;
 use doorman::{Admin, Home};
@@ -27,10 +27,13 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(super) async fn run(self, home: &Home) -> anyhow::Result<()> {
-        let key = match &self.key {
-            Some(key) => Some(read_key(key)?),
-            None => own_key(home).await,
+        // An auditor's machine has no store.
+        let look = async |admin: &Admin| {
+            anyhow::Ok((admin.ledger_keys().await?, admin.has_recorded().await?))
         };
+        let own = if self.key.is_none() { with_admin(home.clone(), look).await.ok() } else { None };
+        let (own_keys, has_recorded) = own.unwrap_or_default();
+        let key = self.key.as_deref().map(read_key).transpose()?.or(own_keys.first().copied());
         let mut trust = Trust { key, ..Trust::default() };
         self.against.iter().try_for_each(|file| trust.add_anchors(file))?;
 
@@ -45,6 +48,12 @@ impl Verify {
             }
             None => {
                 let days = self.place.days(home)?;
+                let must_have_entries = has_recorded || self.key.is_some();
+                ensure!(
+                    days.bytes() > 0 || !must_have_entries,
+                    "{} has no entries, so it was emptied or is the wrong folder",
+                    self.place.folder(home)?.display()
+                );
                 let bar = progress_bar(&days);
                 let verified = days.verify(&trust, |done| bar.set_position(done));
                 bar.finish_and_clear();
@@ -52,6 +61,17 @@ impl Verify {
                 (describe(&verified, &trust), verified.keys.last().map(|key| key.public_key))
             }
         };
+        if let Some((signer, newest)) =
+            signer.zip(own_keys.last()).filter(|(signer, newest)| signer != *newest)
+        {
+            ensure!(
+                own_keys.contains(&signer),
+                "it was last signed by the key {signer}, which this store has never held"
+            );
+            lines.push(format!(
+                "warning: it was last signed by a retired key, and not yet by {newest}"
+            ));
+        }
         lines.extend(signer.map(|signer| match key {
             Some(_) => format!("key: {signer}"),
             None => {
@@ -105,9 +125,4 @@ fn read_key(given: &str) -> anyhow::Result<PublicKey> {
     key.context(
         "--key takes the 64 hex digits that `audit key` prints, or a file in UTF-8 that holds them",
     )
-}
-
-/// The first, which every later one descends from. An auditor's machine has no store.
-async fn own_key(home: &Home) -> Option<PublicKey> {
-    with_admin(home.clone(), Admin::ledger_keys).await.ok()?.first().copied()
 }

@@ -48,6 +48,28 @@ fn a_ledger_under_another_deployments_key_does_not_pass_for_this_ones() {
     let verdict =
         own.admin_fails(&format!("audit verify --ledger {}", other.data("audit").display()), "");
     assert!(verdict.contains("never signed this ledger"), "{verdict}");
+    let query =
+        format!("audit query --ledger {} --user bo@example.com", other.data("audit").display());
+    assert!(own.admin_fails(&query, "").contains("another deployment's"));
+}
+
+#[test]
+fn a_folder_with_no_days_or_an_id_that_none_can_have_is_an_error() {
+    let mut door = Door::before(&Upstream::answering());
+    door.stop();
+    for (command, cause) in [
+        ("audit verify --ledger ~/.service-slm", "under audit/"),
+        ("audit query --record r --archive ~/.config", "holds no day"),
+        (&format!("audit query --key {}", door.key), "a key's id"),
+    ] {
+        let verdict = door.admin_fails(command, "");
+        assert!(verdict.contains(cause) && !verdict.contains(&door.key), "{verdict}");
+    }
+    assert!(!door.try_admin("audit export --module Support", "").status.success());
+    fs::remove_dir_all(door.data("audit")).unwrap();
+    fs::create_dir(door.data("audit")).unwrap();
+    assert!(door.admin_fails("audit verify", "").contains("was emptied"));
+    assert_eq!(Home::with("").admin("audit verify"), "ok: 0 entries");
 }
 
 #[test]
@@ -82,7 +104,7 @@ fn a_query_finds_calls_by_each_thing_and_ids_that_are_kept_as_hashes() {
     };
     for terms in [
         "--record ana@example.com",
-        "--record t-1",
+        "--record t-0,t-1",
         "--user bo@example.com",
         &format!("--request {personal}"),
     ] {

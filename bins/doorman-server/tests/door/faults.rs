@@ -1,7 +1,7 @@
 //! An error, a kill and a power loss at each file operation; and kills under load.
 
 use std::collections::HashMap;
-use std::{thread, time::Duration};
+use std::{fs, thread, time::Duration};
 
 use rustix::process::Signal;
 use serde_json::Value;
@@ -61,9 +61,21 @@ fn prompts(upstream: &Upstream, skipped: usize) -> Vec<String> {
 }
 
 fn sweep_a_server(stride: usize) {
-    let upstream = Upstream::answering();
+    let upstream = Upstream::scripted(|exchange| match exchange.prompt().as_str() {
+        "outside-open" => exchange.hang(),
+        _ => exchange.answer(),
+    });
+    // Each run begins by recovering from a crash, with a call open and a line torn.
     let mut first = Door::before(&upstream);
-    first.stop();
+    let _caller = first
+        .chat("outside")
+        .saying("outside-open")
+        .header("x-doorman-record", "outside-open")
+        .begin();
+    upstream.wait_for_chats(1);
+    first.crash();
+    let last_day = first.ledger_files().pop().unwrap();
+    fs::write(&last_day, fs::read_to_string(&last_day).unwrap() + "{\"v\":1,").unwrap();
     let act = |home: Home, fault| {
         let seen = upstream.chats().len();
         let mut door = match first.try_again_in(home) {
@@ -89,9 +101,12 @@ fn sweep_a_server(stride: usize) {
         assert!(call(&door, "outside", "after"));
         door.stop();
         assert!(door.admin("audit verify").contains("; 0 not yet signed"));
+        let open = ["outside-open".to_owned()];
         assert_recorded_once(
             &door,
-            seen.iter().filter(|record| !has_lost_power || record.starts_with("outside")),
+            seen.iter()
+                .filter(|record| !has_lost_power || record.starts_with("outside"))
+                .chain(&open),
         );
     });
 }
@@ -145,9 +160,9 @@ fn sweep_administration(stride: usize) {
             }
             door.chat("outside").send().ok();
             door.stop();
-            door.admin("audit verify");
 
-            let archive = if door.path("old").exists() { " --archive ~/old" } else { "" };
+            let archive =
+                if door.admin("audit verify").contains("moved:") { " --archive ~/old" } else { "" };
             let all = |entry_type| {
                 door.rows(&format!("audit query --type {entry_type} --since 9d{archive}"))
             };
@@ -160,6 +175,12 @@ fn sweep_administration(stride: usize) {
             assert!(all("call").len() > entries);
             let bearer = format!("Bearer {}", if recorded == 1 { secret_after } else { &current });
             assert_eq!(upstream.chats().pop().unwrap().header("authorization"), Some(&*bearer));
+
+            if command.starts_with("audit") {
+                door.admin(command);
+                assert_eq!(door.ledger_files().len(), 1, "running it again finishes it");
+                door.admin("audit verify");
+            }
         });
     }
 }

@@ -90,7 +90,8 @@ fn the_master_and_ledger_keys_rotate_under_load_and_change_nothing_else() {
     let sent = upstream.chats();
     assert!(sent.iter().all(|chat| (&chat.body, chat.header("authorization"))
         == (&sent[0].body, sent[0].header("authorization"))));
-    for key in [old_public, new_public] {
+    door.stop();
+    for key in [old_public, new_public, door.admin("rotate-key --ledger")] {
         door.admin(&format!("audit verify --key {key}"));
     }
 
@@ -136,7 +137,10 @@ fn the_master_key_can_come_from_a_command_and_rotate_there() {
     fs::write(home.path("kms"), &old).unwrap();
     home.admin("init");
     let mut door = Door::open(home);
-    assert!(door.admin_fails("rotate-key --master", "").contains("a line above"));
+    for keys in [old.clone(), format!("{old}\n{new}")] {
+        fs::write(door.path("kms"), keys).unwrap();
+        assert!(door.admin_fails("rotate-key --master", "").contains("a line above"));
+    }
     fs::write(door.path("kms"), format!("{new}\r\n{old}\r\n")).unwrap();
     door.admin("rotate-key --master");
     fs::write(door.path("kms"), &new).unwrap();

@@ -34,7 +34,7 @@ fn a_ledger_of_the_first_format_verifies_and_answers_as_it_did() {
     assert_eq!(home.admin("audit export --record r-1"), exported.trim_end());
     assert_eq!(
         home.rows("audit query --user bo@example.com --archive ~/.service-slm/archive").len(),
-        5
+        6
     );
 
     // Only a query that reads the index passes over an entry that is not in it.
@@ -97,6 +97,16 @@ fn verdict(home: &Home, arguments: &str) -> Option<u64> {
     theirs
 }
 
+fn chained_anew(text: &str) -> String {
+    let mut prev = text.split_once("\"prev\":\"").unwrap().1[..64].to_owned();
+    let chain = |line: &str| {
+        let hashed = format!("{}\"prev\":\"{prev}\"", line.rsplit_once("\"prev\":").unwrap().0);
+        prev = blake3::hash(hashed.as_bytes()).to_string();
+        format!("{hashed},\"hash\":\"{prev}\"}}\n")
+    };
+    text.lines().map(chain).collect()
+}
+
 #[test]
 fn a_verifier_written_from_the_specification_agrees() {
     let mut door = Door::over_days(&Upstream::answering(), &[-2, -2, -1, 0, 0, 0]);
@@ -134,6 +144,25 @@ fn a_verifier_written_from_the_specification_agrees() {
         }
         fs::write(&path, good).unwrap();
     }
+    // Chained anew, so that only the tree, a signature or an endorsement shows the change.
+    let path = door.ledger_files().pop().unwrap();
+    let good = fs::read_to_string(&path).unwrap();
+    let last_signature = &good.rsplit_once("\"signature\":\"").unwrap().1[..8];
+    let handover = good.find("\"endorsement\":\"").unwrap();
+    let endorsement = &good[handover + 15..][..8];
+    let cut_after_handover = &good[..handover + good[handover..].find('\n').unwrap() + 1];
+    for (text, is_valid) in [
+        (good.clone(), true),
+        (good.replacen("support", "billing", 1), false),
+        (good.replace(last_signature, "00000000"), false),
+        (cut_after_handover.to_owned(), true),
+        (cut_after_handover.replace(endorsement, "00000000"), false),
+    ] {
+        fs::write(&path, chained_anew(&text)).unwrap();
+        assert_eq!(verdict(&door, &ledger).is_some(), is_valid);
+    }
+    fs::write(&path, good).unwrap();
+
     let first = door.ledger_files().remove(0);
     fs::rename(&first, door.path("aside")).unwrap();
     assert_eq!(verdict(&door, &ledger), None);

@@ -172,10 +172,10 @@ def verify_ledger(folder: Path, trusted: str, against: Path | None) -> int:
     need(not missing or (moves and moves[0] <= covered), f"no signed move of {missing} entries")
     if against:
         kept = [entry(line) for line in against.read_bytes().splitlines() if line]
-        need(all(item["entry_type"] == "checkpoint" for item in kept), "a kept line is of no use")
-        kept = [item for item in kept if field(item, "size", int) >= missing]
-        need(kept, f"{against} holds no checkpoint that covers the moved days")
+        need(kept, f"{against} holds no checkpoint")
         for item in kept:
+            need(item["entry_type"] == "checkpoint", "a kept line is not a checkpoint")
+            need(field(item, "size", int) >= missing, "a kept checkpoint needs the moved days")
             check_checkpoint(item, tree, count)
     return count
 

@@ -1,6 +1,6 @@
 //! The bytes of one entry: `{"v":1,"node":…,"seq":…,"timestamp":…,FIELDS,"prev":"…","hash":"…"}`.
 
-use std::sync::LazyLock;
+use std::{ops::Range, sync::LazyLock};
 
 use doorman_core::Hex;
 use doorman_core::ledger::{Entry, Hash};
@@ -8,6 +8,7 @@ use jiff::{Timestamp, fmt::temporal::DateTimePrinter};
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
+use super::lanes;
 use crate::Damage;
 
 const OPENING: &[u8] = br#"{"v":1,"node":"#;
@@ -24,28 +25,51 @@ pub(crate) const ENDING_BYTES: usize = HASH.len() + DIGITS + CLOSING.len();
 
 pub(crate) const TIME: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
 
-/// Adds a line to `out` and gives its hash. `node` is a JSON string.
-pub(crate) fn write(
+/// Adds a line for each of `entries` to `out`, after the entry with this `seq` and hash. Gives each
+/// one's hash and length. `node` is a JSON string.
+pub(crate) fn write<'a>(
     node: &str,
-    (seq, prev): (u64, &Hash),
-    time: Timestamp,
-    entry: &Entry,
+    (last_seq, mut prev): (u64, Hash),
+    entries: impl Iterator<Item = &'a (Timestamp, Entry)>,
     out: &mut Vec<u8>,
-) -> Hash {
-    let start = out.len();
-    let mut number = itoa::Buffer::new();
-    put(out, [OPENING, node.as_bytes(), SEQ, number.format(seq).as_bytes(), TIMESTAMP]);
+) -> Vec<(Hash, usize)> {
+    // A line is hashed up to its `prev` before that is known, so that many can be hashed at once.
+    let draft = |((time, entry), seq)| {
+        let start = out.len();
+        begin(node, seq, time, entry, out);
+        let beginning = start..out.len();
+        put(out, [&[0; DIGITS], b"\"", HASH, &[0; DIGITS], CLOSING]);
+        beginning
+    };
+    let beginnings: Vec<_> =
+        entries.map(|(time, entry)| (*time, entry)).zip(last_seq + 1..).map(draft).collect();
+    let begun =
+        lanes::begin(&beginnings.iter().map(|range| &out[range.clone()]).collect::<Vec<_>>());
+    let finish = |(Range { start, end }, begun): (Range<usize>, lanes::Begun)| {
+        let ending = end + DIGITS + 1;
+        out[end..][..DIGITS].copy_from_slice(&digits(&prev));
+        prev = begun.finish(&out[start..ending]);
+        out[ending + HASH.len()..][..DIGITS].copy_from_slice(&digits(&prev));
+        (prev, ending + ENDING_BYTES - start)
+    };
+    beginnings.into_iter().zip(begun).map(finish).collect()
+}
+
+/// Writes a line as far as the digits of its `prev`.
+fn begin(node: &str, seq: u64, time: Timestamp, entry: &Entry, out: &mut Vec<u8>) {
+    put(
+        out,
+        [OPENING, node.as_bytes(), SEQ, itoa::Buffer::new().format(seq).as_bytes(), TIMESTAMP],
+    );
     TIME.print_timestamp(&time, &mut *out).expect("writing to memory cannot fail");
     out.push(b'"');
     // The entry's own braces give way, so that its fields join the line's.
     let brace = out.len();
-    serde_json::to_writer(&mut *out, entry).expect("an entry is plain data");
+    // It takes two thirds of the time of `serde_json`, which does all the reading.
+    sonic_rs::to_writer(&mut *out, entry).expect("an entry is plain data");
     out[brace] = b',';
     out.pop();
-    put(out, [PREV, &digits(prev), b"\""]);
-    let hash = Hex(blake3::hash(&out[start..]).into());
-    put(out, [HASH, &digits(&hash), CLOSING]);
-    hash
+    out.extend_from_slice(PREV);
 }
 
 /// A line's place in the chain.
@@ -59,14 +83,27 @@ pub(crate) struct Link {
 impl Link {
     /// Checks `line` against its own hash. The rest is read from its fixed places, without parsing.
     pub(crate) fn of(line: &[u8]) -> Result<Self, Damage> {
-        let split = line.len().checked_sub(ENDING_BYTES).ok_or(Damage::Unreadable)?;
-        let (hashed, ending) = line.split_at(split);
-        let hash = Hex(blake3::hash(hashed).into());
+        Self::with_hash(line, Hex(blake3::hash(hashed(line)).into()))
+    }
+
+    /// The same for many lines, and faster.
+    pub(crate) fn of_each<'a>(lines: &'a [&'a [u8]]) -> impl Iterator<Item = Result<Self, Damage>> {
+        let all_but_last =
+            |line: &&'a [u8]| hashed(line).split_last().map_or(&[][..], |(_, rest)| rest);
+        let begun = lanes::begin(&lines.iter().map(all_but_last).collect::<Vec<_>>());
+        lines
+            .iter()
+            .zip(begun)
+            .map(|(line, begun)| Self::with_hash(line, begun.finish(hashed(line))))
+    }
+
+    fn with_hash(line: &[u8], hash: Hash) -> Result<Self, Damage> {
+        let (hashed, ending) = line.split_at(hashed(line).len());
         if !states(ending, &hash) {
-            return Err(if ending.starts_with(HASH) {
-                Damage::Changed
-            } else {
-                Damage::Unreadable
+            return Err(match ending {
+                [.., b'\r', b'\n'] => Damage::LineEnds,
+                _ if ending.starts_with(HASH) => Damage::Changed,
+                _ => Damage::Unreadable,
             });
         }
         let read = || {
@@ -76,6 +113,26 @@ impl Link {
         };
         read().ok_or(Damage::Unreadable)
     }
+}
+
+/// Ends any JSON object as a line ends, with the hash of the rest.
+pub(crate) fn with_own_hash(mut object: Vec<u8>) -> Vec<u8> {
+    object.pop();
+    let hash = digits(&Hex(blake3::hash(&object).into()));
+    put(&mut object, [HASH, &hash, CLOSING]);
+    object
+}
+
+pub(crate) fn has_own_hash(object: &[u8]) -> bool {
+    ends_with_hash(object, &Hex(blake3::hash(hashed(object)).into()))
+}
+
+pub(crate) fn ends_with_hash(lines: &[u8], hash: &Hash) -> bool {
+    states(&lines[hashed(lines).len()..], hash)
+}
+
+fn hashed(line: &[u8]) -> &[u8] {
+    &line[..line.len().saturating_sub(ENDING_BYTES)]
 }
 
 /// Whether `ending` is that of the line with this hash.
@@ -91,7 +148,11 @@ pub(crate) fn head(line: &[u8]) -> Option<(u64, &[u8])> {
     let (seq, rest) = split_before(b',', &rest[SEQ_FINDER.find(rest)? + SEQ.len()..])?;
     let (_, rest) = split_before(b',', rest.strip_prefix(TIMESTAMP)?)?;
     let (entry_type, _) = split_before(b'"', rest.strip_prefix(TYPE)?)?;
-    Some((str::from_utf8(seq).ok()?.parse().ok()?, entry_type))
+    let digit = |byte: &u8| char::from(*byte).to_digit(10).map(u64::from);
+    Some((
+        seq.iter().try_fold(0u64, |seq, byte| seq.checked_mul(10)?.checked_add(digit(byte)?))?,
+        entry_type,
+    ))
 }
 
 pub(crate) fn entry_type(line: &[u8]) -> &[u8] {
@@ -126,7 +187,7 @@ pub(crate) fn lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 fn split_before(mark: u8, bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    Some(bytes.split_at(bytes.iter().position(|byte| *byte == mark)?))
+    Some(bytes.split_at(memchr::memchr(mark, bytes)?))
 }
 
 fn digits(hash: &Hash) -> [u8; DIGITS] {

@@ -8,12 +8,14 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::{ops::RangeInclusive, os::unix::fs::FileExt, path::Path};
 
-use doorman_core::Hex;
+use doorman_core::{Hex, ledger::Hash};
 use jiff::{Timestamp, civil::Date};
 use twox_hash::XxHash3_64;
 
 use super::{Postings, Term};
-use crate::{folder, read::days::Day};
+use crate::error::{LedgerError, at};
+use crate::folder;
+use crate::read::{days::Day, reader::Reader};
 
 pub(crate) const FOLDER: &str = "index";
 const VERSION: u64 = 1;
@@ -58,6 +60,13 @@ pub(crate) fn listing(ledger: &Path) -> BTreeSet<(Date, u64)> {
     fs::read_dir(ledger.join(FOLDER)).into_iter().flatten().flatten().filter_map(read).collect()
 }
 
+/// Removes the stretches that `keeps` does not want, given their day and their start.
+pub(crate) fn prune(ledger: &Path, keeps: impl Fn(Date, u64) -> bool) -> Result<(), LedgerError> {
+    let unwanted = listing(ledger).into_iter().filter(|(day, start)| !keeps(*day, *start));
+    let mut paths = unwanted.map(|(day, start)| ledger.join(FOLDER).join(name(day, start)));
+    paths.try_for_each(|path| fs::remove_file(&path).map_err(at(&path)))
+}
+
 fn name(day: Date, start: u64) -> String {
     format!("{day}.{start}")
 }
@@ -75,21 +84,20 @@ pub(crate) struct Stretch {
 
 impl Stretch {
     /// Nothing, unless the file is whole and describes what `day` holds now.
-    pub(crate) fn open(day: &Day, start: u64) -> Option<Self> {
+    pub(crate) fn open(day: &Day, reader: &Reader, start: u64) -> Option<Self> {
         let file = File::open(day.folder().join(FOLDER).join(name(day.date, start))).ok()?;
         let mut head = [0; HEAD_BYTES];
         file.read_exact_at(&mut head, 0).ok()?;
         let stretch = Self { file, head, start };
-        let last_hash = Hex(head[32..64].try_into().ok()?);
         let sum = XxHash3_64::oneshot_with_seed(start, &head[..HEAD_BYTES - 8]);
         let is_whole = stretch.word(0) == VERSION && stretch.word(FIELDS + GROUPS) == sum;
-        // Looking inside a compressed day would cost what the index is there to save.
-        (is_whole && (day.is_compressed() || day.has_entry(stretch.end(), &last_hash)))
+        (is_whole && reader.has_entry(stretch.end(), &stretch.last_hash()) != Some(false))
             .then_some(stretch)
     }
 
-    pub(crate) fn remove(ledger: &Path, day: Date, start: u64) -> io::Result<()> {
-        fs::remove_file(ledger.join(FOLDER).join(name(day, start)))
+    /// That of its last entry.
+    pub(crate) fn last_hash(&self) -> Hash {
+        Hex(self.head.as_chunks().0[1])
     }
 
     pub(crate) fn end(&self) -> u64 {

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use super::Term;
 use crate::format::position::Position;
 
-/// Bounds what a query reads of the ledger's end, which has no index yet.
-const STRETCH_BYTES: u64 = 16 << 20;
+/// Bounds what a query reads of the ledger's end, which has no index yet. The writer usually ends
+/// a stretch sooner, with each resume point.
+const STRETCH_BYTES: u64 = 32 << 20;
 
 /// What one stretch of one day's file names.
 pub(crate) struct Postings {

@@ -1,12 +1,12 @@
 //! Where each request, record and end user is named, so that a query need not read the ledger.
 //!
-//! The writer notes this for each stretch of 16 MB and saves it as one small file. Nothing depends on
+//! The writer notes this for each stretch of 16 to 32 MB and saves it as one small file. Nothing depends on
 //! those files: a stretch whose file is missing, damaged or outdated is read whole instead.
 
 mod file;
 mod indexer;
 
-pub(crate) use file::{FOLDER, Stretch, listing};
+pub(crate) use file::{FOLDER, Stretch, listing, prune};
 pub(crate) use indexer::{Indexer, Postings};
 use twox_hash::XxHash3_64;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use doorman_core::ledger::Hash;
+use doorman_core::ledger::{Checkpoint, PublicKey};
 use jiff::civil::Date;
 
 use super::reader::Reader;
@@ -18,6 +18,7 @@ pub struct Days {
     /// Where its end is.
     pub(crate) folder: PathBuf,
     pub(crate) files: Vec<Day>,
+    pub(crate) uses_index: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -31,7 +32,7 @@ pub(crate) struct Day {
 impl Days {
     /// The days in `folder`, plain or compressed.
     pub fn in_folder(folder: &Path) -> Result<Self, LedgerError> {
-        Self { folder: folder.to_owned(), files: Vec::new() }.and_folder(folder)
+        Self { folder: folder.to_owned(), files: Vec::new(), uses_index: true }.and_folder(folder)
     }
 
     /// With those that were moved to `folder` too.
@@ -50,6 +51,18 @@ impl Days {
         Ok(self)
     }
 
+    /// Has queries read every entry, and so trust nothing that is not signed.
+    pub fn without_index(self) -> Self {
+        Self { uses_index: false, ..self }
+    }
+
+    /// The first key that signed them, by their own word. It tells whose ledger they are.
+    pub fn first_key(&self) -> Result<Option<PublicKey>, LedgerError> {
+        let opening = self.files.first().map(Day::first_line).transpose()?.unwrap_or_default();
+        let keys = serde_json::from_slice::<Checkpoint>(&opening).map(|opening| opening.keys);
+        Ok(keys.ok().and_then(|keys| Some(keys.first()?.public_key)))
+    }
+
     /// Their size on disk.
     pub fn bytes(&self) -> u64 {
         self.files.iter().map(|day| day.bytes).sum()
@@ -60,12 +73,8 @@ impl Days {
         Ok(self.first_position()?.seq)
     }
 
-    /// Where the first line says that the chain stands before it.
     pub(crate) fn first_position(&self) -> Result<Position, LedgerError> {
-        let Some(day) = self.files.first() else { return Ok(Position::START) };
-        let block = day.read_from(0)?.next_block()?.unwrap_or_default();
-        let link = line::lines(&block).next().and_then(|line| Link::of(line).ok());
-        Ok(link.as_ref().map_or(Position::START, Position::before))
+        self.files.first().map_or(Ok(Position::START), Day::first_position)
     }
 
     pub(crate) fn on(&self, date: Date) -> Option<&Day> {
@@ -74,7 +83,11 @@ impl Days {
 
     /// Whether the entry that ends at `position` is still there.
     pub(crate) fn hold(&self, position: &Position) -> bool {
-        self.on(position.day).is_some_and(|day| day.has_entry(position.offset, &position.hash))
+        let start = position.offset.saturating_sub(ENDING_BYTES as u64);
+        let ending = self
+            .on(position.day)
+            .and_then(|day| day.read_from(start).ok()?.next_lines(ENDING_BYTES).ok()?);
+        ending.is_some_and(|ending| line::states(&ending, &position.hash))
     }
 }
 
@@ -97,16 +110,20 @@ impl Day {
         self.path.extension().is_some_and(|extension| extension == "gz")
     }
 
+    /// Where its first line says that the chain stands before it.
+    pub(crate) fn first_position(&self) -> Result<Position, LedgerError> {
+        Ok(Link::of(&self.first_line()?).as_ref().map_or(Position::START, Position::before))
+    }
+
+    /// Empty if it has only part of one.
+    pub(crate) fn first_line(&self) -> Result<Vec<u8>, LedgerError> {
+        let lines = self.read_from(0)?.next_lines(4 << 10)?.unwrap_or_default();
+        Ok(line::lines(&lines).next().unwrap_or_default().into())
+    }
+
     pub(crate) fn read_from(&self, offset: u64) -> Result<Reader, LedgerError> {
         let mut reader = Reader::open(self)?;
         reader.skip_to(offset)?;
         Ok(reader)
-    }
-
-    /// Whether the entry with this hash ends at `offset`.
-    pub(crate) fn has_entry(&self, offset: u64, hash: &Hash) -> bool {
-        let reader = self.read_from(offset.saturating_sub(ENDING_BYTES as u64));
-        let ending = reader.and_then(|mut reader| reader.next_lines(ENDING_BYTES));
-        ending.is_ok_and(|ending| ending.is_some_and(|ending| line::states(&ending, hash)))
     }
 }

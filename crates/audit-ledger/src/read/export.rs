@@ -10,7 +10,7 @@ use std::path::Path;
 use doorman_core::ledger::{Hash, LedgerKey};
 use serde::{Deserialize, Serialize};
 
-use super::{days::Days, filter::Filter, latest::Latest, verify::Trust};
+use super::{days::Days, filter::Filter, latest::Latest, trust::Trust};
 use crate::error::{Damage, LedgerError, at};
 use crate::format::{line::Link, signing::Signed, tree::Span};
 

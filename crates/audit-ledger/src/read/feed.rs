@@ -2,6 +2,7 @@
 
 use std::{fs, path::Path, path::PathBuf};
 
+use doorman_core::ledger::Hash;
 use serde::{Deserialize, Serialize};
 
 use super::{days::Days, reader::Reader};
@@ -26,7 +27,7 @@ pub struct Feed {
 }
 
 /// Entries that follow one another.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Batch {
     /// Their lines, as the ledger has them.
     pub lines: Vec<u8>,
@@ -34,6 +35,8 @@ pub struct Batch {
     pub first_seq: u64,
     /// The `seq` of the last.
     pub last_seq: u64,
+    /// Its hash, which differs even where a restore has the ledger use a `seq` again.
+    pub last_hash: Hash,
 }
 
 impl Batch {
@@ -106,13 +109,7 @@ impl Feed {
                     }
                     end.follow(&link, line.len())
                 });
-                followed.map_err(|damage| {
-                    LedgerError::Refused(format!(
-                        "{}, after entry {}: {damage}",
-                        day.path.display(),
-                        end.seq
-                    ))
-                })?;
+                followed.map_err(|damage| damage.somewhere_in(&day.path))?;
                 first_seq.get_or_insert(end.seq);
                 if end.seq >= last_seq {
                     break;
@@ -121,7 +118,12 @@ impl Feed {
             lines.truncate((end.offset - start) as usize);
             self.reader = (reader.offset() == end.offset && day.is_compressed()).then_some(reader);
             (self.position, self.is_exact) = (end, true);
-            return Ok(first_seq.map(|first_seq| Batch { lines, first_seq, last_seq: end.seq }));
+            return Ok(first_seq.map(|first_seq| Batch {
+                lines,
+                first_seq,
+                last_seq: end.seq,
+                last_hash: end.hash,
+            }));
         }
         Ok(None)
     }

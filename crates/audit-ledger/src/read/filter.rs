@@ -41,7 +41,7 @@ pub(super) struct Fields<'a> {
     end_user_id: Option<Cow<'a, str>>,
     #[serde(default)]
     record_ids: Vec<String>,
-    completion_status: Option<&'a str>,
+    pub(super) completion_status: Option<&'a str>,
     tier_outcome: Option<&'a str>,
 }
 
@@ -59,7 +59,9 @@ impl Filter {
     }
 
     pub(super) fn matcher(&self) -> Matcher<'_> {
-        let quoted = |text: &String| Finder::new(&serde_json::json!(text).to_string()).into_owned();
+        let quoted = |text: &String| {
+            Finder::new(&sonic_rs::to_string(text).unwrap_or_default()).into_owned()
+        };
         let request = self.request.map(|id| id.to_string());
         let lists = [
             request.as_slice(),

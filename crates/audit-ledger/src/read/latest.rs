@@ -54,10 +54,5 @@ fn latest_after(day: &Day, offset: u64) -> Result<Option<Latest>, LedgerError> {
         let uncovered = if signed.checkpoint.size + 1 < seq { seq - 1 } else { 0 };
         Ok(Latest { line, signed, last_news: last_news.max(uncovered) })
     };
-    found.map(latest).transpose().map_err(|damage: Damage| {
-        LedgerError::Refused(format!(
-            "{}: {damage}; `audit verify` names the line",
-            day.path.display()
-        ))
-    })
+    found.map(latest).transpose().map_err(|damage: Damage| damage.somewhere_in(&day.path))
 }

@@ -9,5 +9,6 @@ mod parallel;
 mod query;
 pub(crate) mod reader;
 mod trail;
+pub(crate) mod trust;
 pub(crate) mod verify;
 pub(crate) mod walk;

@@ -3,11 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::{io, ops::Range};
 
-use doorman_core::RequestId;
-use jiff::civil::Date;
+use doorman_core::ledger::Hash;
 
 use super::days::{Day, Days};
-use super::filter::{Filter, Matcher};
+use super::filter::{Fields, Filter, Matcher};
 use super::reader::Reader;
 use crate::error::LedgerError;
 use crate::format::line::{self, Link};
@@ -26,8 +25,9 @@ impl Days {
         self.search(filter, |line, _| each(line))
     }
 
-    /// Gives `each` one line for every request that `filter` wants: its `call`, in order, or at
-    /// the end its last `dispatch`, if it is still open or ends after the period.
+    /// Gives `each` the `call` of every request that `filter` wants. Where that does not say when
+    /// it was sent, its last `dispatch` does: before the `call` of one that was interrupted, and
+    /// last of all for one that is still open or ends after the period.
     pub fn requests(
         &self,
         filter: &Filter,
@@ -35,55 +35,59 @@ impl Days {
     ) -> Result<(), LedgerError> {
         let filter = Filter { types: vec!["call".into(), "dispatch".into()], ..filter.clone() };
         let mut open = HashMap::new();
-        self.search(&filter, |line, request| match line::head(line) {
-            Some((seq, b"dispatch")) => Ok(_ = open.insert(request, (seq, line.to_vec()))),
-            _ => {
-                open.remove(&request);
-                each(line)
+        let searched = self.search(&filter, |line, fields| match line::head(line) {
+            Some((seq, b"dispatch")) => {
+                Ok(_ = open.insert(fields.request_id, (seq, line.to_vec())))
             }
-        })?;
+            _ => {
+                let dispatch = open.remove(&fields.request_id);
+                let dispatch = dispatch.filter(|_| fields.completion_status == Some("interrupted"));
+                dispatch.map_or(Ok(()), |(_, dispatch)| each(&dispatch)).and_then(|()| each(line))
+            }
+        });
         let open: BTreeSet<_> = open.into_values().collect();
-        open.iter().try_for_each(|(_, line)| each(line)).map_err(LedgerError::Output)
+        searched.and(open.iter().try_for_each(|(_, line)| each(line)).map_err(LedgerError::Output))
     }
 
+    /// A gap between two days is an error, after all that is here has been given.
     fn search(
         &self,
         filter: &Filter,
-        mut each: impl FnMut(&[u8], Option<RequestId>) -> io::Result<()>,
+        mut each: impl FnMut(&[u8], Fields<'_>) -> io::Result<()>,
     ) -> Result<(), LedgerError> {
-        let (matcher, terms) = (filter.matcher(), filter.terms());
+        let (matcher, mut outcome) = (filter.matcher(), Ok(()));
+        let mut later_days = self.files.iter().skip(1);
         for days in self.files.chunk_by(|one, next| one.folder() == next.folder()) {
-            let listing = index::listing(days[0].folder());
+            let listing =
+                if self.uses_index { index::listing(days[0].folder()) } else { BTreeSet::new() };
             for day in days {
-                let mut search =
-                    Search { day, reader: day.read_from(0)?, matcher: &matcher, each: &mut each };
-                let mut covered = 0;
-                for start in starts(&listing, day.date) {
-                    let Some(stretch) = Stretch::open(day, start) else { continue };
-                    let is_in_period = stretch
-                        .times()
-                        .is_none_or(|times| filter.overlaps(*times.start(), *times.end()));
-                    let found = match &terms {
-                        _ if !is_in_period => Some(BTreeSet::new()),
-                        Some(terms) => stretch.find(terms),
-                        None => None,
-                    };
-                    let Some(offsets) = found else { continue };
-                    search.read(covered..start)?;
-                    for offset in offsets.range(covered..) {
-                        search.read(*offset..offset + 1)?;
-                    }
-                    covered = covered.max(stretch.end());
+                let next = later_days.next();
+                let follows =
+                    next.map(Day::first_position).transpose()?.filter(|position| position.seq > 0);
+                let last_hash = follows.map(|position| position.hash);
+                let reader = day.read_from(0)?;
+                let mut search = Search {
+                    day,
+                    reader,
+                    matcher: &matcher,
+                    each: &mut each,
+                    last_hash,
+                    is_whole: false,
+                };
+                search.run(
+                    filter,
+                    listing.range((day.date, 0)..=(day.date, u64::MAX)).map(|(_, start)| *start),
+                )?;
+                if let Some(next) = next.filter(|_| follows.is_some() && !search.is_whole) {
+                    outcome = outcome.and(Err(LedgerError::Refused(format!(
+                        "entries are missing before {}, so the answer may lack some; --archive adds a folder of days",
+                        next.path.display()
+                    ))));
                 }
-                search.read(covered..u64::MAX)?;
             }
         }
-        Ok(())
+        outcome
     }
-}
-
-fn starts(listing: &BTreeSet<(Date, u64)>, day: Date) -> impl Iterator<Item = u64> {
-    listing.range((day, 0)..=(day, u64::MAX)).map(|(_, start)| *start)
 }
 
 struct Search<'a, F> {
@@ -91,9 +95,40 @@ struct Search<'a, F> {
     reader: Reader,
     matcher: &'a Matcher<'a>,
     each: &'a mut F,
+    /// That of the day's last entry, as the next day has it.
+    last_hash: Option<Hash>,
+    /// Whether that entry has been reached.
+    is_whole: bool,
 }
 
-impl<F: FnMut(&[u8], Option<RequestId>) -> io::Result<()>> Search<'_, F> {
+impl<F: FnMut(&[u8], Fields<'_>) -> io::Result<()>> Search<'_, F> {
+    fn run(
+        &mut self,
+        filter: &Filter,
+        stretches: impl Iterator<Item = u64>,
+    ) -> Result<(), LedgerError> {
+        let (terms, mut covered) = (filter.terms(), 0);
+        for start in stretches {
+            let Some(stretch) = Stretch::open(self.day, &self.reader, start) else { continue };
+            let is_in_period =
+                stretch.times().is_none_or(|times| filter.overlaps(*times.start(), *times.end()));
+            let found = match &terms {
+                _ if !is_in_period => Some(BTreeSet::new()),
+                Some(terms) => stretch.find(terms),
+                None => None,
+            };
+            let Some(offsets) = found else { continue };
+            self.read(covered..start)?;
+            for offset in offsets.range(covered..) {
+                self.read(*offset..offset + 1)?;
+            }
+            covered = covered.max(stretch.end());
+            self.is_whole |= self.last_hash == Some(stretch.last_hash());
+        }
+        // Finding the end of a compressed day takes unpacking all of it.
+        if self.is_whole { Ok(()) } else { self.read(covered..u64::MAX) }
+    }
+
     /// Looks at the entries that begin in `range`, and perhaps at some after. None is looked at twice.
     fn read(&mut self, range: Range<u64>) -> Result<(), LedgerError> {
         if range.is_empty() {
@@ -106,13 +141,11 @@ impl<F: FnMut(&[u8], Option<RequestId>) -> io::Result<()>> Search<'_, F> {
                 _ => self.reader.next_block()?,
             };
             let Some(block) = block else { break };
+            self.is_whole |= self.last_hash.is_some_and(|last| line::ends_with_hash(&block, &last));
             for line in line::lines(&block) {
                 let Some(fields) = self.matcher.wanted(line) else { continue };
-                Link::of(line).map_err(|damage| {
-                    let path = self.day.path.display();
-                    LedgerError::Refused(format!("{path}: {damage}; `audit verify` names the line"))
-                })?;
-                (self.each)(line, fields.request_id).map_err(LedgerError::Output)?;
+                Link::of(line).map_err(|damage| damage.somewhere_in(&self.day.path))?;
+                (self.each)(line, fields).map_err(LedgerError::Output)?;
             }
         }
         Ok(())

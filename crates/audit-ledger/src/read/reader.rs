@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::{os::unix::fs::FileExt, path::PathBuf};
 
+use doorman_core::ledger::Hash;
 use flate2::read::MultiGzDecoder;
 
 use super::days::Day;
 use crate::error::{LedgerError, at};
+use crate::format::line::{self, ENDING_BYTES};
 
 /// Small enough to stay in a core's cache between being read and being hashed.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -93,6 +95,15 @@ impl Reader {
         self.offset += end as u64;
         let rest = self.rest.split_off(end);
         Ok(Some(std::mem::replace(&mut self.rest, rest)))
+    }
+
+    /// Whether the entry with this hash ends at `offset`. In a compressed day that is unknown,
+    /// since looking would take as long as reading.
+    pub(crate) fn has_entry(&self, offset: u64, hash: &Hash) -> Option<bool> {
+        let Source::Plain(file) = &self.source else { return None };
+        let mut ending = [0; ENDING_BYTES];
+        let read = file.read_exact_at(&mut ending, offset.saturating_sub(ENDING_BYTES as u64));
+        Some(read.is_ok() && line::states(&ending, hash))
     }
 
     /// What follows the last whole line.

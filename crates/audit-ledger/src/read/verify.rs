@@ -1,26 +1,11 @@
 //! Checks the chain, the checkpoints, and the copies of checkpoints that were kept elsewhere.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
+use doorman_core::ledger::{Checkpoint, Entry, Hash, LedgerKey, Recovery};
 
-use doorman_core::ledger::{Checkpoint, Entry, Hash, LedgerKey, PublicKey, Recovery};
-use serde_json::Value;
-
-use super::{days::Days, trail::Trail, walk::Step};
-use crate::error::{Damage, LedgerError, at};
-use crate::format::line;
-use crate::format::signing::{Signed, includes};
+use super::{days::Days, trail::Trail, trust::Trust, walk::Step};
+use crate::error::{Damage, LedgerError};
+use crate::format::{line, signing::Signed};
 use crate::write::resume;
-
-/// What a verifier knows from elsewhere.
-#[derive(Debug, Default, Clone)]
-pub struct Trust {
-    /// A key that must be among the ledger's own. Without one, any ledger that agrees with itself passes.
-    pub key: Option<PublicKey>,
-    /// The sizes and roots of checkpoints that were kept out of the operator's reach.
-    pub anchors: Vec<(u64, Hash)>,
-}
 
 /// A ledger that verified.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
@@ -43,42 +28,6 @@ pub struct Verified {
     pub losses: u64,
     /// Whether it ends in the beginning of a line, which a crash cut or which is being written.
     pub is_torn: bool,
-}
-
-impl Trust {
-    /// Adds the checkpoints in a file of JSON objects. Other entries are passed over, so a copy of
-    /// the ledger will do.
-    pub fn add_anchors(&mut self, path: &Path) -> Result<(), LedgerError> {
-        let refused = |why: String| LedgerError::Refused(format!("{}: {why}", path.display()));
-        let mut file = BufReader::new(File::open(path).map_err(at(path))?);
-        if file.fill_buf().map_err(at(path))?.starts_with("\u{feff}".as_bytes()) {
-            file.consume(3);
-        }
-        let known = self.anchors.len();
-        for entry in serde_json::Deserializer::from_reader(file).into_iter::<Value>() {
-            let entry =
-                entry.map_err(|error| refused(format!("it is not JSON in UTF-8: {error}")))?;
-            if entry["entry_type"] == "checkpoint" {
-                let signed = serde_json::from_value(entry).map_err(|_| Damage::Unreadable);
-                let signed =
-                    signed.and_then(Signed::checked).map_err(|why| refused(why.to_string()))?;
-                self.anchors.push((signed.checkpoint.size, signed.checkpoint.root));
-            }
-        }
-        match self.anchors.len() > known {
-            true => Ok(()),
-            false => Err(refused("it holds no checkpoint; `audit checkpoint` prints one".into())),
-        }
-    }
-
-    pub(super) fn check_key(&self, keys: &[LedgerKey]) -> Result<(), LedgerError> {
-        match (self.key, keys.last()) {
-            (Some(trusted), Some(last)) if !includes(keys, &trusted) => {
-                Err(LedgerError::OtherKey { trusted, found: last.public_key })
-            }
-            _ => Ok(()),
-        }
-    }
 }
 
 impl Days {
@@ -177,11 +126,11 @@ struct Audit {
 impl Audit {
     fn new(trust: &Trust, moved: u64) -> Result<Self, LedgerError> {
         let mut anchors = trust.anchors.clone();
-        anchors.retain(|(size, _)| *size >= moved);
         anchors.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
-        if anchors.is_empty() && !trust.anchors.is_empty() {
+        // Passing over them would let a move hide a rewrite.
+        if let old @ 1.. = anchors.iter().filter(|(size, _)| *size < moved).count() {
             return Err(LedgerError::Refused(format!(
-                "the checkpoint is older than the first {moved} entries' end, and they are not here; add their folder with --archive"
+                "{old} of the checkpoints cannot be checked without the first {moved} entries, which are not here; add their folder with --archive. Once that has passed, only the newest checkpoint need be kept"
             )));
         }
         let anchored = anchors.first().map_or(0, |(size, _)| *size);

@@ -39,8 +39,9 @@ impl Days {
         mut each: impl FnMut(Step<'_>, T) -> Result<(), LedgerError>,
     ) -> Result<Option<Torn>, LedgerError> {
         let check = |block: &Block<'_>| -> Vec<Result<_, Damage>> {
-            let check = |line| Ok((Link::of(line)?, line.len(), inspect(line)?));
-            line::lines(&block.bytes).map(check).collect()
+            let lines: Vec<_> = line::lines(&block.bytes).collect();
+            let links = Link::of_each(&lines).zip(&lines);
+            links.map(|(link, line)| Ok((link?, line.len(), inspect(line)?))).collect()
         };
         let mut torn = None;
         let days = &self.files[self.files.partition_point(|day| day.date < position.day)..];

@@ -19,6 +19,9 @@ const BYTES_BETWEEN_RESUME_POINTS: u64 = 16 << 20;
 /// A large resume point is saved less often, so that it adds little to the cost of a call.
 const BYTES_PER_THING_KEPT: u64 = 4 << 10;
 
+/// A long backlog is written in parts, so that the disk syncs one while the next is chained.
+const MOST_IN_ONE_WRITE: usize = 512;
+
 pub(super) type Backlog = VecDeque<(Timestamp, Entry)>;
 
 pub(super) struct Appender {
@@ -56,6 +59,11 @@ impl Appender {
             return Err(io::Error::other(format!(
                 "today's entries go after those of {last_day}, so that day must be here and not compressed"
             )));
+        }
+        if today < last_day {
+            tracing::warn!(
+                "the ledger's last day, {last_day}, is after today, so the clock is or was wrong; entries go on in its file"
+            );
         }
         let day = if goes_on { last_day } else { today };
         let mut appender = Self {
@@ -95,27 +103,32 @@ impl Appender {
         }
     }
 
-    /// Writes `backlog`, as far as it can without a sync. After an error, call it again.
+    /// Writes the first of `backlog`, as far as it can without a sync. After an error, call it again.
     pub(super) fn write(&mut self, backlog: &mut Backlog) -> io::Result<()> {
-        loop {
-            // An entry from before today's file, after the clock was set back, goes into it too.
-            while let Some((time, entry)) = backlog.pop_front_if(|(time, _)| *time < self.day_ends)
-            {
-                self.chain(time, entry);
-                self.taken += 1;
-            }
-            self.drain()?;
-            match self.next_day(backlog) {
-                Some(time) if self.synced == Some(self.state.position) => self.begin_day(time)?,
-                _ => return Ok(()),
-            }
+        // Entries wait in their smaller form while the disk takes none.
+        self.drain()?;
+        if let Some(time) =
+            self.next_day(backlog).filter(|_| self.synced == Some(self.state.position))
+        {
+            self.begin_day(time)?;
         }
+        // An entry from before today's file, after the clock was set back, goes into it too.
+        let todays =
+            backlog.iter().take(MOST_IN_ONE_WRITE).take_while(|(time, _)| *time < self.day_ends);
+        let count = todays.count();
+        self.chain(backlog, count);
+        self.taken += count as u64;
+        self.drain()
     }
 
     /// A time in the day that waits to begin. It does so only after a sync of the last, so that no
     /// file but the newest can have a torn end.
     pub(super) fn next_day(&self, backlog: &Backlog) -> Option<Timestamp> {
-        backlog.front().map(|(time, _)| *time).or(self.midnight_seen)
+        backlog
+            .front()
+            .map(|(time, _)| *time)
+            .or(self.midnight_seen)
+            .filter(|time| *time >= self.day_ends)
     }
 
     fn begin_day(&mut self, time: Timestamp) -> io::Result<()> {
@@ -131,27 +144,31 @@ impl Appender {
             peaks: tree.peaks().into(),
             ..self.signer.checkpoint(tree.end(), tree.root(), time, &self.node)
         };
-        self.chain(time, Entry::Checkpoint(opening));
+        self.chain_checkpoint(time, opening);
         Ok(())
     }
 
-    fn chain(&mut self, time: Timestamp, entry: Entry) {
-        let (end, start) = (&mut self.state.position, self.unwritten.len());
-        let hash = line::write(
+    fn chain_checkpoint(&mut self, time: Timestamp, checkpoint: Checkpoint) {
+        let start = self.unwritten.len();
+        self.chain(&mut [(time, Entry::Checkpoint(checkpoint))].into(), 1);
+        self.new_checkpoint = Some(String::from_utf8_lossy(&self.unwritten[start..]).into());
+    }
+
+    /// Takes the first `count` of `entries`.
+    fn chain(&mut self, entries: &mut Backlog, count: usize) {
+        let Position { seq, hash, .. } = self.state.position;
+        let lines = line::write(
             &self.quoted_node,
-            (end.seq + 1, &end.hash),
-            time,
-            &entry,
+            (seq, hash),
+            entries.range(..count),
             &mut self.unwritten,
         );
-        let line = &self.unwritten[start..];
-        end.pass(hash, line.len());
-        if let Entry::Checkpoint(_) = entry {
-            self.new_checkpoint = Some(String::from_utf8_lossy(line).into());
+        for ((time, entry), (hash, length)) in entries.drain(..count).zip(lines) {
+            self.state.position.pass(hash, length);
+            self.bytes_to_resume_point = self.bytes_to_resume_point.saturating_sub(length as u64);
+            self.indexer.note(&entry, time, length, &self.state.position);
+            self.state.absorb(entry, time);
         }
-        self.bytes_to_resume_point = self.bytes_to_resume_point.saturating_sub(line.len() as u64);
-        self.indexer.note(&entry, time, line.len(), end);
-        self.state.absorb(entry, time);
     }
 
     fn drain(&mut self) -> io::Result<()> {
@@ -210,7 +227,7 @@ impl Appender {
                 if self.has_new_key() {
                     checkpoint.keys = self.signer.keys().into();
                 }
-                self.chain(now, Entry::Checkpoint(checkpoint));
+                self.chain_checkpoint(now, checkpoint);
             }
             None => {}
         }
@@ -221,7 +238,7 @@ impl Appender {
         loop {
             self.write(&mut backlog)?;
             // The opening of a day that waits will sign what is here.
-            let is_written = self.next_day(&backlog).is_none();
+            let is_written = backlog.is_empty() && self.midnight_seen.is_none();
             let is_last = is_written && !self.state.has_unsigned_news() && !self.has_new_key();
             let outcome = self.sync(is_written, is_last).run();
             // A failure is given one more try, which writes everything again.

@@ -12,7 +12,7 @@ use tokio::task::{self, JoinHandle};
 use tokio::time::{MissedTickBehavior, interval};
 
 use super::appender::{Appender, Backlog};
-use super::sync::Synced;
+use super::{mark::Mark, sync::Synced};
 use crate::Signer;
 
 /// How often entries that nobody waits for are synced, and what failed is tried again.
@@ -41,20 +41,6 @@ pub(super) struct Queue {
     pub(super) sync_wanted: u64,
     pub(super) next_signer: Option<Box<Signer>>,
     pub(super) is_closed: bool,
-}
-
-/// How far the ledger has come, and a way to wait for more.
-#[derive(Default)]
-pub(super) struct Mark {
-    pub(super) count: AtomicU64,
-    pub(super) moved: Notify,
-}
-
-impl Mark {
-    fn advance(&self, count: u64) {
-        self.count.store(count, SeqCst);
-        self.moved.notify_waiters();
-    }
 }
 
 pub(super) struct Flusher {
@@ -118,7 +104,10 @@ impl Flusher {
             }
             let (sync_wanted, next_signer, is_closed) = {
                 let mut queue = self.shared.queue.lock();
-                backlog.append(&mut queue.entries);
+                match backlog.is_empty() {
+                    true => std::mem::swap(&mut backlog, &mut queue.entries),
+                    false => backlog.append(&mut queue.entries),
+                }
                 (queue.sync_wanted, queue.next_signer.take(), queue.is_closed)
             };
             if let Some(signer) = next_signer {
@@ -133,8 +122,11 @@ impl Flusher {
                 return backlog;
             }
             let is_written = self.write(&mut backlog);
-            let is_awaited = sync_wanted > self.shared.synced.count.load(SeqCst)
-                || self.appender.next_day(&backlog).is_some();
+            let ends_a_day = self.appender.next_day(&backlog).is_some();
+            if is_written && !ends_a_day && !backlog.is_empty() {
+                self.shared.work.notify_one();
+            }
+            let is_awaited = ends_a_day || sync_wanted > self.shared.synced.count();
             // A tick with nothing new still looks whether the file is in its place.
             let is_due = has_ticked || (is_awaited && self.sync_failure.is_none());
             if is_written && is_due && syncing.is_none() {
@@ -186,8 +178,8 @@ impl Flusher {
 impl Shared {
     fn go_down(&self) {
         self.is_down.store(true, SeqCst);
-        self.written.moved.notify_waiters();
-        self.synced.moved.notify_waiters();
+        self.written.wake_through(u64::MAX);
+        self.synced.wake_through(u64::MAX);
     }
 }
 

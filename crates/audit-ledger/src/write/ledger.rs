@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, atomic::Ordering::SeqCst};
+use std::{future::poll_fn, task::Poll};
 
 use async_trait::async_trait;
 use doorman_core::Clock;
@@ -114,16 +115,18 @@ impl Ledger for FileLedger {
                 }
             }
         };
-        loop {
-            let moved = mark.moved.notified();
-            if mark.count.load(SeqCst) >= count {
-                return Ok(());
+        let outcome = || match mark.count() >= count {
+            true => Poll::Ready(Ok(())),
+            false if self.is_writable() => Poll::Pending,
+            false => Poll::Ready(Err(LedgerDown)),
+        };
+        poll_fn(|context| {
+            if outcome().is_pending() {
+                mark.wake_at(count, context.waker());
             }
-            if !self.is_writable() {
-                return Err(LedgerDown);
-            }
-            moved.await;
-        }
+            outcome()
+        })
+        .await
     }
 
     fn is_writable(&self) -> bool {

@@ -3,6 +3,7 @@
 mod appender;
 mod flusher;
 pub(crate) mod ledger;
+mod mark;
 pub(crate) mod recovery;
 pub(crate) mod resume;
 mod sync;

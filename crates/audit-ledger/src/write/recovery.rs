@@ -3,11 +3,12 @@
 use std::{fs, io, io::Write, path::Path};
 
 use doorman_core::ledger::{Call, Entry, History, Recovery};
+use jiff::civil::Date;
 
 use super::resume::{self, State};
 use crate::error::{Damage, LedgerError, at};
 use crate::format::line;
-use crate::index::Indexer;
+use crate::index::{self, Indexer, Stretch};
 use crate::read::walk::Torn;
 use crate::{Days, Signer, folder};
 
@@ -38,6 +39,7 @@ pub(super) fn recover(
 ) -> Result<(State, Vec<Entry>), LedgerError> {
     let Found { state, torn, lost } = read_to_end(folder, Some(indexer))?;
     check_signer(&state, signer)?;
+    forget_lost_stretches(folder, state.position.day)?;
     let last_seq = state.position.seq;
     let unsigned = Recovery::UnsignedEntries { first_seq: state.signed + 1, last_seq };
     let torn = set_aside(folder, last_seq, torn).map_err(at(folder))?;
@@ -48,6 +50,17 @@ pub(super) fn recover(
     open.sort_by_key(|dispatch| dispatch.origin.request_id);
     let closings = open.into_iter().map(|dispatch| Entry::Call(Call::interrupted(dispatch)));
     Ok((state, notes.map(Entry::Recovery).chain(closings).collect()))
+}
+
+/// Once its day is compressed, the index of an end that was lost could pass for that of the new one.
+fn forget_lost_stretches(folder: &Path, last_day: Date) -> Result<(), LedgerError> {
+    let days = Days::in_folder(folder)?;
+    let last =
+        days.on(last_day).map(|day| day.read_from(0).map(|reader| (day, reader))).transpose()?;
+    let is_sound = |start| {
+        last.as_ref().is_some_and(|(day, reader)| Stretch::open(day, reader, start).is_some())
+    };
+    index::prune(folder, |day, start| day < last_day || (day == last_day && is_sound(start)))
 }
 
 fn check_signer(state: &State, signer: &Signer) -> Result<(), LedgerError> {
@@ -73,6 +86,14 @@ fn read_to_end(folder: &Path, indexer: Option<&mut Indexer>) -> Result<Found, Le
         Some(recent) if days.hold(&recent.position) => (recent, None),
         recent => {
             let moved = State::load(folder, resume::MOVED).unwrap_or_else(State::empty);
+            if moved.position.seq < days.entries_elsewhere()? {
+                return Err(LedgerError::Refused(format!(
+                    "{} lacks its first days, and has no sound {} or {} to stand in for them; copy one of those or the days back",
+                    folder.display(),
+                    resume::RECENT,
+                    resume::MOVED
+                )));
+            }
             let lost =
                 recent.map(|recent| recent.position).filter(|lost| lost.seq > moved.position.seq);
             (

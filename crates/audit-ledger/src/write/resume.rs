@@ -3,11 +3,11 @@
 use std::{fs, io, path::Path};
 
 use doorman_core::ledger::{Entry, History, PublicKey};
-use jiff::Timestamp;
+use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::folder;
-use crate::format::{position::Position, tree::Span};
+use crate::format::{line, position::Position, tree::Span};
 
 /// As of a recent sync. It is a shortcut and nothing more.
 pub(crate) const RECENT: &str = "resume.json";
@@ -26,6 +26,7 @@ pub(crate) struct State {
     pub(crate) signed: u64,
     /// The `seq` of the last entry that is no checkpoint.
     last_news: u64,
+    last_opened: Date,
     pub(crate) history: History,
 }
 
@@ -38,6 +39,7 @@ impl State {
             public_key: None,
             signed: 0,
             last_news: 0,
+            last_opened: Date::MIN,
             history: History::default(),
         }
     }
@@ -52,7 +54,8 @@ impl State {
             _ => self.last_news = self.position.seq,
         }
         if self.position.lines == 1 {
-            self.history.forget_before(self.position.day);
+            // By the day before, so that one leap of the clock forgets no spending.
+            self.history.forget_before(std::mem::replace(&mut self.last_opened, self.position.day));
         }
         self.history.absorb(entry, time);
     }
@@ -63,7 +66,7 @@ impl State {
 
     /// Must follow a sync of everything up to its position.
     pub(crate) fn save(&self, folder: &Path, name: &str) -> io::Result<()> {
-        folder::replace(&folder.join(name), &serde_json::to_vec(self)?)
+        folder::replace(&folder.join(name), &line::with_own_hash(serde_json::to_vec(self)?))
     }
 
     pub(crate) fn load(folder: &Path, name: &str) -> Option<Self> {
@@ -83,5 +86,7 @@ pub(crate) fn synced_position(folder: &Path) -> Option<Position> {
 }
 
 fn read<T: DeserializeOwned>(folder: &Path, name: &str) -> Option<T> {
-    serde_json::from_slice(&fs::read(folder.join(name)).ok()?).ok()
+    // One wrong digit in the tree would have the writer sign false roots for ever.
+    let text = fs::read(folder.join(name)).ok().filter(|text| line::has_own_hash(text))?;
+    serde_json::from_slice(&text).ok()
 }

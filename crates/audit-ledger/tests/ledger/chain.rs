@@ -68,6 +68,13 @@ async fn the_last_line_feed_cannot_become_any_other_byte() {
 }
 
 #[tokio::test]
+async fn changed_line_ends_are_named() {
+    let scene = Scene::with_entries(1).await;
+    scene.forge(&[scene.lines().concat().replace('\n', "\r\n")]);
+    assert_eq!(scene.damage(), (1, Damage::LineEnds));
+}
+
+#[tokio::test]
 async fn a_removed_added_moved_or_rewritten_entry_is_found() {
     let scene = Scene::with_entries(3).await;
     let lines = scene.lines();

@@ -120,7 +120,7 @@ async fn anchors_are_read_as_people_save_them() {
         trust.add_anchors(&path).map(|()| scene.verify_with(&trust).unwrap().anchored)
     };
     let saved = format!("\u{feff}\r\n{}\r\n", pretty.replace('\n', "\r\n"));
-    for text in [&line, line.trim_end(), &saved, &scene.lines().concat()] {
+    for text in [&line, line.trim_end(), &saved, &scene.lines().concat(), &format!("[{line}]")] {
         assert_eq!(read(text).unwrap(), 3);
     }
     for (text, cause) in

@@ -60,6 +60,13 @@ async fn a_call_that_has_not_ended_is_found_by_its_dispatch() {
     [open].into_iter().chain(ended).for_each(|entry| ledger.append(entry));
     ledger.commit(Durability::Written).await.unwrap();
     assert_eq!(seqs(&scene, &record("an \"id\" ñ")), [4, 2]);
+    ledger.close().await.unwrap();
+    scene.run([]).await;
+    assert_eq!(
+        seqs(&scene, &record("an \"id\" ñ")),
+        [4, 2, 6],
+        "an interrupted call says when it was sent"
+    );
 }
 
 #[tokio::test]
@@ -75,6 +82,7 @@ async fn the_index_spares_a_query_the_entries_that_it_does_not_name() {
     reindex(scene.path()).unwrap();
     fs::write(&path, fs::read_to_string(&path).unwrap().replace("shared", "forged")).unwrap();
     assert!(seqs(&scene, &record("forged")).is_empty());
+    assert!(scene.days().without_index().requests(&record("forged"), |_| Ok(())).is_err());
 }
 
 #[tokio::test]
@@ -120,4 +128,19 @@ async fn a_feed_gives_each_entry_once_across_days_and_goes_on_from_its_bookmark(
     scene.set_time("2027-02-01T00:00:00Z");
     scene.run([change("new")]).await;
     assert_eq!(feed.next(u64::MAX, 1 << 20).unwrap().unwrap().first_seq, 25);
+}
+
+#[tokio::test]
+async fn a_gap_between_days_is_an_error_after_the_rows_that_are_there() {
+    let scene = Scene::of_three_days().await;
+    fs::remove_file(scene.day(DAYS[1])).unwrap();
+    for days in [scene.days(), scene.days().without_index()] {
+        let mut rows = 0;
+        let outcome = days.requests(&record("shared"), |_| {
+            rows += 1;
+            Ok(())
+        });
+        assert!(outcome.unwrap_err().to_string().contains(DAYS[2]));
+        assert_eq!(rows, 4);
+    }
 }

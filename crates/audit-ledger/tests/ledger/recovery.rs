@@ -125,3 +125,26 @@ async fn a_second_writer_is_refused() {
     let _first = scene.open().unwrap();
     assert!(matches!(scene.open(), Err(LedgerError::InUse(_))));
 }
+
+#[tokio::test]
+async fn a_damaged_resume_point_gets_no_false_root_signed() {
+    let scene = Scene::with_entries(2).await;
+    let path = scene.path().join("resume.json");
+    let text = fs::read_to_string(&path).unwrap();
+    let peak = &text.split_once("\"peaks\":[\"").unwrap().1[..64];
+    fs::write(&path, text.replace(peak, &"0".repeat(64))).unwrap();
+    scene.run([change("after")]).await;
+    assert_eq!(scene.verify().signed, 5);
+}
+
+#[tokio::test]
+async fn one_leap_of_the_clock_forgets_no_spending() {
+    let scene = Scene::of_three_days().await;
+    scene.set_time("2028-03-01T00:00:00Z");
+    scene.run([change("in the future")]).await;
+    scene.set_time("2027-01-31T13:00:00Z");
+    assert_eq!(
+        *scene.run([]).await.spending[&Owner::Key("key".into())].monthly.get(None),
+        usd("9")
+    );
+}

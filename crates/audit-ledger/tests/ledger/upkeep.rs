@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::export::{check, export};
 use crate::query::{record, seqs};
-use crate::scene::{DAYS, Scene, change, trust, usd};
+use crate::scene::{DAYS, Scene, call, change, trust, usd};
 
 fn before(scene: &Scene, day: &str) -> OldDays {
     OldDays::before(scene.path(), day.parse().unwrap()).unwrap()
@@ -75,4 +75,38 @@ async fn a_copy_of_the_folder_is_a_ledger_that_goes_on() {
     copy.run([change("after the restore")]).await;
     assert_eq!(copy.verify_with(&scene.anchor()).unwrap().entries, 26);
     assert!(copy.entries("recovery").is_empty());
+}
+
+#[tokio::test]
+async fn a_move_that_was_given_up_adds_nothing_to_a_later_one() {
+    let (scene, archive) = (Scene::of_three_days().await, TempDir::new().unwrap());
+    assert_eq!(before(&scene, DAYS[2]).copy_to(archive.path()).unwrap(), 16);
+    assert_eq!(before(&scene, DAYS[1]).copy_to(archive.path()).unwrap(), 8);
+}
+
+#[tokio::test]
+async fn a_checkpoint_of_days_that_were_moved_is_never_passed_over() {
+    let scene = Scene::with_entries(1).await;
+    let mut anchors = scene.anchor();
+    scene.set_time("2027-02-01T00:00:00Z");
+    let Entry::Admin(moved) = change("move") else { unreachable!() };
+    scene.run([Entry::Admin(Change { moved_through_seq: Some(3), ..moved })]).await;
+    anchors.anchors.extend(scene.anchor().anchors);
+    before(&scene, "2027-02-01").remove().unwrap();
+    scene.verify_with(&scene.anchor()).unwrap();
+    assert!(scene.verify_with(&anchors).unwrap_err().to_string().contains("--archive"));
+}
+
+#[tokio::test]
+async fn the_index_of_a_lost_end_hides_nothing_once_its_day_is_compressed() {
+    let scene = Scene::with_entries(1).await;
+    let earlier = scene.lines();
+    scene.run([("a", "lost"); 2].into_iter().flat_map(call)).await;
+    scene.run([("a", "lost"); 2].into_iter().flat_map(call)).await;
+    scene.forge(&earlier);
+    scene.run([("a", "wanted"); 6].into_iter().flat_map(call)).await;
+    scene.set_time("2027-02-01T00:00:00Z");
+    scene.run([change("next")]).await;
+    before(&scene, "2027-02-01").compress().unwrap();
+    assert_eq!(seqs(&scene, &record("wanted")).len(), 6);
 }

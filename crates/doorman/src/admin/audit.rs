@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 
 use doorman_audit_ledger::{Days, Feed, FileLedger, Filter, Latest, OldDays, has_writer};
 use doorman_core::ledger::{Change, Ledger};
-use doorman_core::{Mutation, Sanitizer, SystemClock};
+use doorman_core::{Mutation, Sanitizer, Store, SystemClock};
 use doorman_sanitizer::{Airlock, Detector, Rules, hashed_id};
 use jiff::civil::Date;
 use tokio::time::{Instant, sleep};
@@ -19,8 +19,8 @@ const WAIT_FOR_CHECKPOINT: Duration = Duration::from_secs(10);
 
 impl Admin {
     /// The newest checkpoint in `folder`. If a gateway is writing there, it waits for one that
-    /// covers all that has happened so far.
-    pub async fn checkpoint(folder: &Path) -> Result<Latest, Error> {
+    /// covers all that has happened so far, and says whether it got one.
+    pub async fn checkpoint(folder: &Path) -> Result<(Latest, bool), Error> {
         let deadline = Instant::now() + WAIT_FOR_CHECKPOINT;
         let mut wanted = None;
         loop {
@@ -29,16 +29,23 @@ impl Admin {
             let is_covered =
                 latest.signed.checkpoint.size >= *wanted.get_or_insert(latest.last_news);
             if is_covered || !has_writer(folder) || Instant::now() > deadline {
-                return Ok(latest);
+                return Ok((latest, is_covered));
             }
             sleep(Duration::from_millis(50)).await;
         }
     }
 
-    /// Each way in which the ledger may spell an end user's or a record's id: as it is, or hashed.
-    /// The master key is needed only for an id that looks like personal data.
-    pub async fn spellings(home: &Home, id: &str) -> Result<Vec<String>, Error> {
-        let keys = async { DataKeys::unlock(home, &*home.open_store().await?).await };
+    /// Each way in which `days` may spell an end user's or a record's id: as it is, or hashed. An id
+    /// that does not look like personal data can do without the master key.
+    pub async fn spellings(home: &Home, days: &Days, id: &str) -> Result<Vec<String>, Error> {
+        let keys = async {
+            let store = home.open_store().await?;
+            let own_key = store.signing_keys().await?.first().map(|key| key.public.public_key);
+            match days.first_key()?.is_none_or(|key| Some(key) == own_key) {
+                true => DataKeys::unlock(home, &*store).await,
+                false => Err(Error::Refused("this ledger is another deployment's".into())),
+            }
+        };
         let error = match keys.await {
             Ok(keys) => return Ok(vec![id.into(), hashed_id(&keys.placeholders.into_bytes(), id)]),
             Err(error) => error,
@@ -133,7 +140,7 @@ impl Admin {
         Ok(FileLedger::open(&folder, node.as_deref(), signer, Arc::new(SystemClock))?)
     }
 
-    async fn record_without_gateway(&self) -> Result<(), Error> {
+    pub(super) async fn record_without_gateway(&self) -> Result<(), Error> {
         let ledger = Arc::new(self.open_ledger().await?);
         let mut outbox = Outbox::new(self.store.clone(), ledger.clone());
         loop {
@@ -146,7 +153,7 @@ impl Admin {
 }
 
 async fn is_signed(folder: &Path, change: &Change) -> Result<bool, Error> {
-    let size = Admin::checkpoint(folder).await?.signed.checkpoint.size;
+    let size = Admin::checkpoint(folder).await?.0.signed.checkpoint.size;
     // The server's clock may differ a little from this one.
     let since = change.made_at.checked_sub(Duration::from_hours(1)).ok();
     let mut is_signed = false;

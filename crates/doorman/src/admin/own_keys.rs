@@ -19,9 +19,10 @@ impl Admin {
     pub async fn rotate_master_key(&self) -> Result<(Option<PathBuf>, Reached), Error> {
         if let Some(program) = self.home.places()?.master_key {
             let master = MasterKey::from_command(&program).await?;
-            if !master.has_earlier() {
+            let Wrapped([wrapped, ..]) = Wrapped::read(&*self.store).await?;
+            if DataKey::is_under_newest(&master, DataKey::ALL[0], &wrapped) {
                 return Err(Error::Refused(
-                    "the master key comes from a command; have that print a new key (64 hex digits) on a line above the old one, and run this again".into(),
+                    "nothing was rotated, since the first key that the command prints is the one in use; have it print a new key (64 hex digits) on a line above that one".into(),
                 ));
             }
             return Ok((None, self.rewrap(&master).await?));
@@ -54,6 +55,15 @@ impl Admin {
 
     /// Makes the ledger's next signing key, which the last one endorses before it is destroyed.
     pub async fn rotate_ledger_key(&self) -> Result<(PublicKey, Reached), Error> {
+        let (key, reached) = self.add_ledger_key().await?;
+        // Until it has signed, the new key verifies nothing. Failing this, the next start sees to it.
+        match reached == Reached::NextStart && self.record_without_gateway().await.is_ok() {
+            true => Ok((key, Reached::Recorded)),
+            false => Ok((key, reached)),
+        }
+    }
+
+    pub(super) async fn add_ledger_key(&self) -> Result<(PublicKey, Reached), Error> {
         let (store, signing) =
             (&*self.store, DataKeys::unlock(&self.home, &*self.store).await?.signing);
         let last = match store.signing_keys().await?.is_empty() {
@@ -74,6 +84,12 @@ impl Admin {
             next.public_key(),
             self.apply(add, action, &next.public_key().to_string(), None).await?,
         ))
+    }
+
+    /// Whether any change has reached the ledger, which then cannot be empty.
+    pub async fn has_recorded(&self) -> Result<bool, Error> {
+        let revision = self.store.revision().await?.try_into().unwrap_or(0);
+        Ok(self.store.unrecorded_changes(revision).await?.len() < revision)
     }
 
     /// The public keys that have signed the ledger or are to, oldest first.

@@ -13,13 +13,14 @@ mod server;
 mod source;
 mod upstreams;
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use doorman_core::{Name, Sanitizer};
 use doorman_gateway::{Endpoint, Limits, Setup};
 use doorman_moduleid_policy::Policy;
 use doorman_sanitizer::{Airlock, Detector};
 use doorman_tier_router::Routes;
+use foldhash::HashMap;
 use zeroize::Zeroizing;
 
 pub(crate) use copies::{Destination, LedgerCopy, Sent};

@@ -1,11 +1,12 @@
 //! Links to the configured upstreams, their breakers and tokens, and the model servers behind them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use doorman_core::{Compute, Egress, Link, Name, Upstream};
 use doorman_gateway::Endpoint;
 use doorman_key_vault::RenewedToken;
 use doorman_tier_router::Breaker;
+use foldhash::HashMap;
 
 use crate::{Config, Error, config::Site};
 

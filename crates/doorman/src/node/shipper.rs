@@ -3,9 +3,11 @@
 use std::{io, path::Path, process::Stdio, sync::Arc, time::Duration};
 
 use doorman_audit_ledger::{Batch, Feed, FileLedger};
-use doorman_core::{Credentials, Name, Program, ledger::Ledger};
+use doorman_core::ledger::{Hash, Ledger};
+use doorman_core::{Credentials, Name, Program};
 use doorman_egress::{LedgerLines, Webhook};
 use http::Uri;
+use serde::Deserialize;
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::{io::AsyncWriteExt, process::Command, sync::watch, time::timeout};
 
@@ -111,11 +113,22 @@ impl Shipper {
 
     /// The newest covers all that an outage held back.
     async fn send_checkpoint(&mut self) -> Result<(), Fault> {
+        #[derive(Deserialize)]
+        struct Place {
+            seq: u64,
+            hash: Hash,
+        }
+
         let Some(line) = self.ledger.checkpoint() else { return Ok(()) };
-        let seq = serde_json::from_str::<serde_json::Value>(&line)?["seq"].as_u64().unwrap_or(0);
+        let Place { seq, hash } = serde_json::from_str(&line)?;
         if seq > self.sent_through {
-            self.deliver(Batch { lines: line.as_bytes().into(), first_seq: seq, last_seq: seq })
-                .await?;
+            self.deliver(Batch {
+                lines: line.as_bytes().into(),
+                first_seq: seq,
+                last_seq: seq,
+                last_hash: hash,
+            })
+            .await?;
             self.sent_through = seq;
         }
         Ok(())
@@ -159,6 +172,7 @@ impl Shipper {
             .env("DOORMAN_NODE", self.ledger.node())
             .env("DOORMAN_FIRST_SEQ", batch.first_seq.to_string())
             .env("DOORMAN_LAST_SEQ", batch.last_seq.to_string())
+            .env("DOORMAN_LAST_HASH", batch.last_hash.to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             // Ctrl-C at the server's terminal must not end it.

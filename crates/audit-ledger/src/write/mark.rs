@@ -1,0 +1,34 @@
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::task::Waker;
+
+use parking_lot::Mutex;
+
+/// How many entries have come some way, and who waits for more. Each is woken only when their own
+/// entry has, which a `Notify` cannot do.
+#[derive(Default)]
+pub(super) struct Mark {
+    count: AtomicU64,
+    waiting: Mutex<Vec<(u64, Waker)>>,
+}
+
+impl Mark {
+    pub(super) fn count(&self) -> u64 {
+        self.count.load(SeqCst)
+    }
+
+    /// The mark may have moved meanwhile, so look again afterwards.
+    pub(super) fn wake_at(&self, count: u64, waker: &Waker) {
+        self.waiting.lock().push((count, waker.clone()));
+    }
+
+    pub(super) fn advance(&self, count: u64) {
+        self.count.store(count, SeqCst);
+        self.wake_through(count);
+    }
+
+    pub(super) fn wake_through(&self, count: u64) {
+        let due: Vec<_> =
+            self.waiting.lock().extract_if(.., |(awaited, _)| *awaited <= count).collect();
+        due.into_iter().for_each(|(_, waker)| waker.wake());
+    }
+}
