@@ -27,6 +27,25 @@ impl Usd {
     pub fn is_zero(&self) -> bool {
         self.0 == 0
     }
+
+    /// As a decimal number with no needless zero, written into `buffer`.
+    pub fn spelled(self, buffer: &mut [u8; 40]) -> &str {
+        let mut number = itoa::Buffer::new();
+        // 64 bits hold 18 million dollars, and divide faster.
+        let digits = match u64::try_from(self.0) {
+            Ok(picos) => number.format(picos),
+            Err(_) => number.format(self.0),
+        };
+        let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(DECIMALS));
+        let point = buffer.len() - DECIMALS - 1;
+        *buffer = [b'0'; _];
+        buffer[point - whole.len()..point].copy_from_slice(whole);
+        buffer[point] = b'.';
+        buffer[point + 1 + DECIMALS - fraction.len()..].copy_from_slice(fraction);
+        let last = buffer.iter().rposition(|digit| *digit != b'0').unwrap_or(point);
+        let end = if last == point { point } else { last + 1 };
+        str::from_utf8(&buffer[point - whole.len().max(1)..end]).expect("digits are text")
+    }
 }
 
 impl ops::Add for Usd {
@@ -47,17 +66,7 @@ impl ops::Sub for Usd {
 
 impl fmt::Display for Usd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut digits = itoa::Buffer::new();
-        let digits = digits.format(self.0);
-        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(DECIMALS));
-        f.write_str(if whole.is_empty() { "0" } else { whole })?;
-        match fraction.trim_end_matches('0') {
-            "" => Ok(()),
-            significant => {
-                f.write_str(&".000000000000"[..1 + DECIMALS - fraction.len()])?;
-                f.write_str(significant)
-            }
-        }
+        f.write_str(self.spelled(&mut [0; _]))
     }
 }
 

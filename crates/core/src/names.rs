@@ -84,6 +84,13 @@ impl RequestId {
         Self(Uuid::new_v4())
     }
 
+    /// In the usual form, with hyphens.
+    pub fn spelled(&self) -> [u8; 36] {
+        let mut text = [0; _];
+        self.0.hyphenated().encode_lower(&mut text);
+        text
+    }
+
     /// Its 128 bits.
     pub fn as_bytes(&self) -> &[u8; 16] {
         self.0.as_bytes()

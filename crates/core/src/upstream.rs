@@ -12,6 +12,8 @@ pub struct Upstream {
     pub name: Name,
     /// Where it runs.
     pub compute: ComputeTier,
+    /// How far away its host is, as [`Reach::of_url`] says.
+    pub reach: Option<Reach>,
     /// The dialect that it speaks.
     pub api: Api,
     /// Its address, up to and including the version segment.
@@ -32,15 +34,10 @@ impl Upstream {
         self.url.scheme_str() == Some("https")
     }
 
-    /// How far away the host is, if that is known without resolving it.
-    pub fn reach(&self) -> Option<Reach> {
-        Reach::of_url(&self.url)
-    }
-
     /// The farthest that the host may be. A name is held to this each time it is resolved.
     pub fn farthest_reach(&self) -> Reach {
         match self.compute {
-            _ if self.reach() == Some(Reach::Loopback) => Reach::Loopback,
+            _ if self.reach == Some(Reach::Loopback) => Reach::Loopback,
             ComputeTier::Burst | ComputeTier::External if self.is_https() => Reach::Public,
             ComputeTier::Local | ComputeTier::Burst => Reach::Private,
             ComputeTier::External => Reach::Loopback,
@@ -49,7 +46,7 @@ impl Upstream {
 
     /// Whether text goes through the sanitizer on its way here. A name that may be public counts as that.
     pub fn is_scrubbed(&self) -> bool {
-        let is_outside = || self.reach().unwrap_or(self.farthest_reach()) == Reach::Public;
+        let is_outside = || self.reach.unwrap_or(self.farthest_reach()) == Reach::Public;
         self.compute == ComputeTier::External || self.scrub.unwrap_or_else(is_outside)
     }
 }

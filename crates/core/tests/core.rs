@@ -67,6 +67,7 @@ fn whatever_may_be_outside_is_scrubbed_unless_it_is_a_trusted_burst_machine() {
         (ComputeTier::Local, "https://gpu.internal", None, false),
     ] {
         let upstream = Upstream {
+            reach: doorman_core::Reach::of_url(&url.parse().unwrap()),
             name: "u".into(),
             compute,
             api: Api::Vllm,

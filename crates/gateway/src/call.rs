@@ -1,6 +1,6 @@
 //! The way of a call.
 
-use std::{pin::Pin, sync::Arc, time::Duration};
+use std::{pin::Pin, time::Duration};
 
 use bytes::Bytes;
 use doorman_core::ledger::RolloutMode;
@@ -28,7 +28,7 @@ pub(crate) enum Answered {
 /// Takes an identified call as far as its answer, or the first content of its stream.
 pub(crate) async fn run(
     desk: &Desk,
-    mut key: Arc<ClientKey>,
+    mut key: Box<ClientKey>,
     intent: Intent,
     body: Result<Bytes, Refusal>,
     tab: &mut Tab,

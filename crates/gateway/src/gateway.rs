@@ -133,7 +133,7 @@ impl Gateway {
         }
     }
 
-    fn identify(&self, key: &str) -> Result<Arc<ClientKey>, Box<Rejection>> {
+    fn identify(&self, key: &str) -> Result<Box<ClientKey>, Box<Rejection>> {
         self.desk.keys.load().identify(&Keyring::hash(key), &*self.desk.clock).map_err(|refusal| {
             self.desk.refusals.count(None, self.desk.clock.now());
             Rejection::at_the_door(refusal)

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use doorman_core::{Code, Refusal};
+use doorman_core::{Code, Refusal, Usd};
 use doorman_gateway::{Content, Receipt, Rejection, Reply};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use http_body::{Frame, SizeHint};
@@ -87,20 +87,14 @@ fn typed(content_type: &'static str, content: Content) -> Draft {
 }
 
 fn add_receipt(headers: &mut HeaderMap, receipt: &Receipt) {
-    let written = |value: String| HeaderValue::try_from(value).ok();
-    let named = |name: Option<&'static str>| name.map(HeaderValue::from_static);
-    for (name, value) in [
-        (REQUEST_ID, written(receipt.request_id.to_string())),
-        (COMPUTE, named(receipt.compute.map(|compute| compute.as_str()))),
-        (TIER, named(receipt.tier.map(|tier| tier.as_str()))),
-        (OUTCOME, named(Some(receipt.outcome.as_str()))),
-        (REASON, named(receipt.reason)),
-        (COST, receipt.cost.and_then(|cost| written(cost.to_string()))),
-    ] {
-        if let Some(value) = value {
-            headers.insert(name, value);
-        }
-    }
+    let mut add = |name, value: Option<HeaderValue>| value.map(|value| headers.append(name, value));
+    let cost = |cost: Usd| HeaderValue::from_str(cost.spelled(&mut [0; _])).ok();
+    add(REQUEST_ID, HeaderValue::from_bytes(&receipt.request_id.spelled()).ok());
+    add(COMPUTE, receipt.compute.map(|compute| HeaderValue::from_static(compute.as_str())));
+    add(TIER, receipt.tier.map(|tier| HeaderValue::from_static(tier.as_str())));
+    add(OUTCOME, Some(HeaderValue::from_static(receipt.outcome.as_str())));
+    add(REASON, receipt.reason.map(HeaderValue::from_static));
+    add(COST, receipt.cost.and_then(cost));
 }
 
 /// A reply's bytes, which tell their connection whether they are being read.

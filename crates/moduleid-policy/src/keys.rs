@@ -51,11 +51,12 @@ impl Keyring {
         }
     }
 
-    /// The key with this hash, unless it has expired.
-    pub fn identify(&self, hash: &[u8; 32], clock: &dyn Clock) -> Result<Arc<ClientKey>, Refusal> {
+    /// The key with this hash, unless it has expired. It is a copy: among many keys, fetching all of
+    /// one at once costs less than a cache miss for each part that is read later.
+    pub fn identify(&self, hash: &[u8; 32], clock: &dyn Clock) -> Result<Box<ClientKey>, Refusal> {
         let message = match self.0.get(hash) {
             Some(key) if key.rights.limits.expires_at.is_none_or(|end| clock.now() < end) => {
-                return Ok(key.clone());
+                return Ok(Box::new(ClientKey::clone(key)));
             }
             Some(_) => {
                 "The client key has expired, or was rotated and its grace is over. Ask the operator for its new text or an extension."

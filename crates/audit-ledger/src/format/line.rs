@@ -8,7 +8,7 @@ use jiff::{Timestamp, fmt::temporal::DateTimePrinter};
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
-use super::lanes;
+use super::{fields, lanes};
 use crate::Damage;
 
 const OPENING: &[u8] = br#"{"v":1,"node":"#;
@@ -63,12 +63,7 @@ fn begin(node: &str, seq: u64, time: Timestamp, entry: &Entry, out: &mut Vec<u8>
     );
     TIME.print_timestamp(&time, &mut *out).expect("writing to memory cannot fail");
     out.push(b'"');
-    // The entry's own braces give way, so that its fields join the line's.
-    let brace = out.len();
-    // It takes two thirds of the time of `serde_json`, which does all the reading.
-    sonic_rs::to_writer(&mut *out, entry).expect("an entry is plain data");
-    out[brace] = b',';
-    out.pop();
+    fields::write(entry, out);
     out.extend_from_slice(PREV);
 }
 

@@ -1,5 +1,6 @@
 //! What `docs/ledger-format.md` specifies, with no I/O.
 
+mod fields;
 mod lanes;
 pub(crate) mod line;
 pub(crate) mod position;

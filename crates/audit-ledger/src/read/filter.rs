@@ -59,9 +59,7 @@ impl Filter {
     }
 
     pub(super) fn matcher(&self) -> Matcher<'_> {
-        let quoted = |text: &String| {
-            Finder::new(&sonic_rs::to_string(text).unwrap_or_default()).into_owned()
-        };
+        let quoted = |text: &String| Finder::new(&serde_json::json!(text).to_string()).into_owned();
         let request = self.request.map(|id| id.to_string());
         let lists = [
             request.as_slice(),

@@ -163,6 +163,7 @@ impl Appender {
             entries.range(..count),
             &mut self.unwritten,
         );
+        self.state.history.look_ahead(entries.range(..count).map(|(_, entry)| entry));
         for ((time, entry), (hash, length)) in entries.drain(..count).zip(lines) {
             self.state.position.pass(hash, length);
             self.bytes_to_resume_point = self.bytes_to_resume_point.saturating_sub(length as u64);

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Dispatch, Entry, Service};
-use crate::{Name, Owner, RequestId, Spending, Usd, utc_day};
+use crate::{ComputeTier, Funding, Name, Owner, RequestId, Spending, Usd, utc_day};
 
 /// What a gateway must know of its ledger to carry on after a restart: a fold over the entries.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,9 +27,28 @@ impl History {
     /// How many changes may be in the ledger but not yet marked so in the store.
     pub const RECENT_CHANGES: usize = 256;
 
+    /// The totals of so many stay in the processor's cache.
+    const CACHED_OWNERS: usize = 1000;
+
     /// Drops the spending of months that are over.
     pub fn forget_before(&mut self, today: jiff::civil::Date) {
         self.spending.retain(|owner, spending| spending.counts_on(owner.day(today)));
+    }
+
+    /// Looks up what absorbing `entries` will change. Done in one tight loop, the cache misses of a
+    /// large table overlap.
+    pub fn look_ahead<'a>(&self, entries: impl Iterator<Item = &'a Entry>) {
+        if self.spending.len() < Self::CACHED_OWNERS {
+            return;
+        }
+        let calls =
+            entries.filter(|entry| matches!(entry, Entry::Call(_))).filter_map(Entry::origin);
+        let owners: Vec<_> = calls
+            .flat_map(|origin| Owner::of(origin, ComputeTier::Local, &Funding::default()))
+            .collect();
+        for owner in &owners {
+            std::hint::black_box(self.spending.get(owner).copied());
+        }
     }
 
     /// Takes the next entry into account.

@@ -43,11 +43,13 @@ fn upstream(
         }
         None => (None, None),
     };
+    let url = url(written.url.get_ref()).map_err(|fault| source.fault(&written.url, fault))?;
     let upstream = Upstream {
         name: source.name(name)?,
         compute: written.compute,
         api: written.api,
-        url: url(written.url.get_ref()).map_err(|fault| source.fault(&written.url, fault))?,
+        reach: Reach::of_url(&url),
+        url,
         credential,
         ca_file: written.ca_file.as_deref().map(|path| source.path(path)),
         scrub: scrub(written).map_err(|fault| source.fault(name, fault))?,
@@ -104,7 +106,7 @@ fn check_reach(upstream: &Upstream) -> Result<(), &'static str> {
     let unknown =
         if upstream.compute == ComputeTier::External { Reach::Public } else { Reach::Loopback };
     match upstream.compute {
-        _ if upstream.reach().unwrap_or(unknown) <= upstream.farthest_reach() => Ok(()),
+        _ if upstream.reach.unwrap_or(unknown) <= upstream.farthest_reach() => Ok(()),
         ComputeTier::Local => {
             Err("a local upstream must be at a loopback or private address; this one is external")
         }
