@@ -12,7 +12,8 @@ use doorman::ports::{ComputeTier, RequestId, ServiceTier, Usd};
 use doorman::{Admin, Home};
 use tokio::task::JoinSet;
 
-const WRITERS: u64 = 2000;
+/// As many as the streams that a server is to hold open.
+const WRITERS: u64 = 10_000;
 /// In ten million entries, each is named by twenty calls, spread over the whole ledger.
 const RECORDS: u64 = 250_000;
 

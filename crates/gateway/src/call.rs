@@ -1,11 +1,11 @@
 //! The way of a call.
 
-use std::{pin::Pin, time::Duration};
+use std::{pin::Pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorman_core::ledger::RolloutMode;
-use doorman_core::{ClientKey, Code, Refusal};
-use doorman_moduleid_policy::WhenUnavailable;
+use doorman_core::{Code, Refusal};
+use doorman_moduleid_policy::{Caller, WhenUnavailable};
 use doorman_wire::chat::Request;
 use http_body::Body;
 use tokio::time::Instant;
@@ -28,7 +28,7 @@ pub(crate) enum Answered {
 /// Takes an identified call as far as its answer, or the first content of its stream.
 pub(crate) async fn run(
     desk: &Desk,
-    mut key: Box<ClientKey>,
+    mut caller: Arc<Caller>,
     intent: Intent,
     body: Result<Bytes, Refusal>,
     tab: &mut Tab,
@@ -37,13 +37,13 @@ pub(crate) async fn run(
     let request = body.as_deref().map_err(Refusal::clone).and_then(Request::read);
     let mut request = request.inspect_err(|_| {
         // The headers still say whose call this was.
-        _ = errand::permit(desk, &setup, &key, &intent, tab.origin_mut());
+        _ = errand::permit(desk, &setup, &caller.key, &intent, tab.origin_mut());
     })?;
-    let intent = errand::whole_intent(&setup, &key, intent, &mut request)?;
+    let intent = errand::whole_intent(&setup, &caller.key, intent, &mut request)?;
 
     let mut pause = *QUEUE_PAUSES.start();
     loop {
-        let errand = Errand::new(desk, &setup, &key, &intent, &request, tab.origin_mut())?;
+        let errand = Errand::new(desk, &setup, &caller, &intent, &request, tab.origin_mut())?;
         if !tab.has_waited {
             desk.quotas.admit(&errand.permit, request.input_tokens.likely)?;
             if let (Some(idempotency_key), Ok(body)) = (&intent.idempotency_key, &body)
@@ -68,8 +68,8 @@ pub(crate) async fn run(
         Box::pin(Watch::new(&errand.permit.module_id, false).sleep_until(desk, due)).await?;
         (tab.has_waited, pause) = (true, (pause * 2).min(*QUEUE_PAUSES.end()));
         // What was allowed before the wait may not be now.
-        (key, setup) =
-            (desk.keys.load().identify(&key.hash, &*desk.clock)?, desk.setup.load_full());
+        (caller, setup) =
+            (desk.keys.load().identify(&caller.key.hash, &*desk.clock)?, desk.setup.load_full());
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use doorman_core::ledger::{Origin, RolloutMode};
 use doorman_core::{ClientKey, Code, ComputeTier, Line, Name, Refusal, ServiceTier};
-use doorman_moduleid_policy::{HostedTools, Permit, WhenUnavailable};
+use doorman_moduleid_policy::{Caller, HostedTools, Permit, Purse, WhenUnavailable};
 use doorman_tier_router::{Candidate, Model, Shape};
 use doorman_wire::chat::Request;
 
@@ -15,6 +15,7 @@ pub(crate) struct Errand<'a> {
     pub(crate) setup: &'a Setup,
     pub(crate) request: &'a Request<'a>,
     pub(crate) permit: Permit<'a>,
+    pub(crate) purse: &'a Purse,
     /// The workflow's terms for them, if the request has any.
     pub(crate) hosted_tools: Option<&'a HostedTools>,
     pub(crate) is_bulk: bool,
@@ -77,7 +78,7 @@ impl<'a> Errand<'a> {
     pub(crate) fn new(
         desk: &'a Desk,
         setup: &'a Setup,
-        key: &'a ClientKey,
+        Caller { key, purse }: &'a Caller,
         intent: &Intent,
         request: &'a Request<'a>,
         origin: &mut Origin,
@@ -107,7 +108,7 @@ impl<'a> Errand<'a> {
             return Err(Refusal::new(Code::ToolNotAllowed, message).quoting(tool));
         }
         let is_bulk = desk.quotas.is_bulk(&permit, request.input_tokens.likely);
-        Ok(Self { desk, setup, request, permit, hosted_tools, is_bulk, alias, model })
+        Ok(Self { desk, setup, request, permit, purse, hosted_tools, is_bulk, alias, model })
     }
 
     /// The candidates in order: the tier's own, then those that the workflow lets stand in.

@@ -6,7 +6,7 @@ use doorman_core::ledger::{Completion, Entry, Ledger, Origin};
 use doorman_core::{
     Claims, ClientKey, Clock, Code, ComputeTier, Credentials, Name, Refusal, RequestId, Role,
 };
-use doorman_moduleid_policy::{Controls, Keyring};
+use doorman_moduleid_policy::{Caller, Controls, Keyring, Purse};
 use doorman_tier_router::{Candidate, Routes};
 use doorman_wire::chat::Request;
 use http_body::Body;
@@ -51,12 +51,12 @@ impl Gateway {
         intent: Result<Intent, Refusal>,
         body: impl Body<Data = Bytes>,
     ) -> Result<Reply, Box<Rejection>> {
-        let key = self.identify(key)?;
-        let mut tab = Tab::open(self.desk.clone(), key.id.clone());
+        let caller = self.identify(key)?;
+        let mut tab = Tab::open(self.desk.clone(), caller.key.id.clone());
         let answered = match intent {
             Ok(intent) => {
                 let body = call::read_request(&self.desk, pin!(body)).await;
-                call::run(&self.desk, key, intent, body, &mut tab).await
+                call::run(&self.desk, caller, intent, body, &mut tab).await
             }
             Err(refusal) => Err(refusal.into()),
         };
@@ -94,7 +94,8 @@ impl Gateway {
         let mut origin = Origin::new(RequestId::random(), key.id.clone());
         let mut request = Request::read(body)?;
         let intent = errand::whole_intent(&setup, key, intent, &mut request)?;
-        let errand = Errand::new(desk, &setup, key, &intent, &request, &mut origin)?;
+        let caller = Caller { key: key.clone(), purse: Purse::default() };
+        let errand = Errand::new(desk, &setup, &caller, &intent, &request, &mut origin)?;
         let mut considered = Vec::new();
         for step in errand.steps(errand.permit.mode()) {
             considered.push(rehearsal::consider(&errand, step, &origin).await);
@@ -104,20 +105,20 @@ impl Gateway {
 
     /// The aliases that `key` can use.
     pub fn models(&self, key: &str) -> Result<Vec<Name>, Box<Rejection>> {
-        let (key, setup) = (self.identify(key)?, self.desk.setup.load());
-        Ok(setup.routes.names().filter_map(|name| usable(&setup, &key, name)).collect())
+        let (caller, setup) = (self.identify(key)?, self.desk.setup.load());
+        Ok(setup.routes.names().filter_map(|name| usable(&setup, &caller.key, name)).collect())
     }
 
     /// `alias`, if `key` can use it.
     pub fn model(&self, key: &str, alias: &str) -> Result<Name, Box<Rejection>> {
-        let found = usable(&self.desk.setup.load(), &*self.identify(key)?, alias);
+        let found = usable(&self.desk.setup.load(), &self.identify(key)?.key, alias);
         found.ok_or_else(|| self.refuse(key, Routes::unknown(alias)))
     }
 
     /// The ledger's newest checkpoint, for an auditor or an operator.
     pub fn checkpoint(&self, key: &str) -> Result<Arc<str>, Box<Rejection>> {
         let may_audit = |role: &Role| matches!(role, Role::Auditor | Role::Operator);
-        if !self.identify(key)?.rights.limits.roles.iter().any(may_audit) {
+        if !self.identify(key)?.key.rights.limits.roles.iter().any(may_audit) {
             let message = "This route needs a key with the role `auditor` or `operator`.";
             return Err(self.refuse(key, Refusal::new(Code::RoleNotAllowed, message)));
         }
@@ -128,12 +129,14 @@ impl Gateway {
     /// Turns down a request that is no call, on the record. An unknown key hears only that it is one.
     pub fn refuse(&self, key: &str, refusal: Refusal) -> Box<Rejection> {
         match self.identify(key) {
-            Ok(key) => Tab::open(self.desk.clone(), key.id.clone()).reject(refusal.into()),
+            Ok(caller) => {
+                Tab::open(self.desk.clone(), caller.key.id.clone()).reject(refusal.into())
+            }
             Err(unknown) => unknown,
         }
     }
 
-    fn identify(&self, key: &str) -> Result<Box<ClientKey>, Box<Rejection>> {
+    fn identify(&self, key: &str) -> Result<Arc<Caller>, Box<Rejection>> {
         self.desk.keys.load().identify(&Keyring::hash(key), &*self.desk.clock).map_err(|refusal| {
             self.desk.refusals.count(None, self.desk.clock.now());
             Rejection::at_the_door(refusal)
@@ -149,7 +152,7 @@ impl Gateway {
     pub fn update_keys(&self, keys: Vec<ClientKey>) {
         if !keys.is_empty() {
             let mut keyring = Keyring::clone(&self.desk.keys.load());
-            keyring.update(keys);
+            keyring.update(keys, &self.desk.quotas.budgets);
             self.desk.keys.store(Arc::new(keyring));
         }
     }

@@ -31,8 +31,13 @@ pub(crate) async fn consider(errand: &Errand<'_>, step: Step<'_>, origin: &Origi
         let (endpoint, _) = room::way_to(errand, &candidate.deployment.upstream)?;
         let parcel = Parcel::pack(errand, endpoint, &candidate, step.line).await?;
         quote = Some(parcel.quote);
-        let funds =
-            errand.desk.quotas.fund(&errand.permit, origin, parcel.ask, errand.desk.clock.now());
+        let funds = errand.desk.quotas.fund(
+            &errand.permit,
+            errand.purse,
+            origin,
+            parcel.ask,
+            errand.desk.clock.now(),
+        );
         funds.map(drop).map_err(|shortfall| shortfall.refusal)
     };
     let dropped = outcome.await.err();

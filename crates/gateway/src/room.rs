@@ -53,11 +53,16 @@ pub(crate) async fn funds(
 ) -> Result<Funds, Refusal> {
     let mut first_wait = None;
     loop {
-        let shortfall =
-            match errand.desk.quotas.fund(&errand.permit, origin, ask, errand.desk.clock.now()) {
-                Ok(funds) => return Ok(funds),
-                Err(shortfall) => *shortfall,
-            };
+        let shortfall = match errand.desk.quotas.fund(
+            &errand.permit,
+            errand.purse,
+            origin,
+            ask,
+            errand.desk.clock.now(),
+        ) {
+            Ok(funds) => return Ok(funds),
+            Err(shortfall) => *shortfall,
+        };
         let left =
             patience(errand).saturating_sub(first_wait.get_or_insert_with(Instant::now).elapsed());
         match shortfall.released {

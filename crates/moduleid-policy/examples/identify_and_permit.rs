@@ -1,7 +1,7 @@
 //! Makes a key for one module, and shows that it cannot claim another.
 
 use doorman_core::{Clock, RequestId, Rights, SystemClock, ledger::Origin};
-use doorman_moduleid_policy::{Controls, Intent, Keyring, Module, Policy, mint};
+use doorman_moduleid_policy::{Budgets, Controls, Intent, Keyring, Module, Policy, mint};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut policy = Policy::default();
@@ -11,13 +11,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         SystemClock.now(),
     );
     let mut keys = Keyring::default();
-    keys.update([stored]);
+    keys.update([stored], &Budgets::default());
 
-    let key = keys.identify(&Keyring::hash(&text), &SystemClock)?;
+    let caller = keys.identify(&Keyring::hash(&text), &SystemClock)?;
     for module in ["support", "billing"] {
         let intent = Intent { module: Some(module.into()), ..Intent::default() };
-        let mut origin = Origin::new(RequestId::random(), key.id.clone());
-        let permit = policy.permit(&key, &intent, &Controls::default(), &SystemClock, &mut origin);
+        let mut origin = Origin::new(RequestId::random(), caller.key.id.clone());
+        let permit =
+            policy.permit(&caller.key, &intent, &Controls::default(), &SystemClock, &mut origin);
         println!("{module}: {:?}", permit.map(|permit| permit.tier));
     }
     Ok(())

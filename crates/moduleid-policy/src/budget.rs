@@ -9,13 +9,15 @@ use jiff::civil::Date;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, futures::OwnedNotified};
 
+use crate::Purse;
+
 /// Everyone's spending and holds. Each owner has a lock of their own.
 #[derive(Debug, Default)]
 pub struct Budgets(DashMap<Owner, Arc<Account>, RandomState>);
 
 #[derive(Debug)]
-struct Account {
-    owner: Owner,
+pub(crate) struct Account {
+    pub(crate) owner: Owner,
     books: Mutex<Books>,
 }
 
@@ -56,6 +58,7 @@ impl Budgets {
     /// Holds `amount` on `line` for all of `owners`, each within their caps, or for none of them.
     pub fn reserve(
         &self,
+        purse: &Purse,
         owners: impl Iterator<Item = (Owner, Lines<Caps>)>,
         line: Option<Line>,
         amount: Usd,
@@ -64,7 +67,7 @@ impl Budgets {
         let mut hold = Hold { accounts: Vec::with_capacity(4), line, amount };
         let mut held_up = None;
         for (owner, caps) in owners {
-            let account = self.account(owner);
+            let account = purse.find(&owner).unwrap_or_else(|| self.account(owner));
             match account.reserve(&caps, line, amount, today) {
                 Ok(()) => hold.accounts.push(account),
                 // Waiting is no use if a later budget is spent.
@@ -90,7 +93,7 @@ impl Budgets {
         });
     }
 
-    fn account(&self, owner: Owner) -> Arc<Account> {
+    pub(crate) fn account(&self, owner: Owner) -> Arc<Account> {
         let known = self.0.get(&owner).map(|account| account.clone());
         known.unwrap_or_else(|| {
             self.0

@@ -4,6 +4,8 @@ use doorman_core::{ClientKey, Clock, Code, Refusal, Rights};
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
+use crate::{Budgets, Purse, purse::prefetch};
+
 /// Makes a client key: the text to hand over once, and what to keep of it.
 pub fn mint(rights: Rights, now: Timestamp) -> (String, ClientKey) {
     let (text, hash) = new_secret();
@@ -26,7 +28,16 @@ fn random<const N: usize>() -> [u8; N] {
 
 /// The live client keys, by hash.
 #[derive(Debug, Default, Clone)]
-pub struct Keyring(HashMap<[u8; 32], Arc<ClientKey>>);
+pub struct Keyring(HashMap<[u8; 32], Arc<Caller>>);
+
+/// The holder of a live key.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    /// The key.
+    pub key: ClientKey,
+    /// What its calls are paid from.
+    pub purse: Purse,
+}
 
 impl Keyring {
     /// What is kept of a key's text. It has 256 random bits, so a fast hash is as safe as a slow one.
@@ -35,28 +46,32 @@ impl Keyring {
     }
 
     /// Takes new and changed keys, and drops revoked ones.
-    pub fn update(&mut self, keys: impl IntoIterator<Item = ClientKey>) {
+    pub fn update(&mut self, keys: impl IntoIterator<Item = ClientKey>, budgets: &Budgets) {
         let keys: Vec<_> = keys.into_iter().collect();
         // By id, since a key that was rotated has left its hashes behind.
         let changed: HashSet<_> = keys.iter().map(|key| &key.id).collect();
-        self.0.retain(|_, key| !changed.contains(&key.id));
+        self.0.retain(|_, caller| !changed.contains(&caller.key.id));
         for mut key in keys.into_iter().filter(|key| key.revoked_at.is_none()) {
+            let purse = Purse::of(&key, budgets);
             if let Some(former) = key.former.take() {
                 let mut old = ClientKey { hash: former.hash, ..key.clone() };
                 let expires_at = &mut old.rights.limits.expires_at;
                 *expires_at = Some(expires_at.map_or(former.until, |end| end.min(former.until)));
-                self.0.insert(old.hash, Arc::new(old));
+                self.0.insert(old.hash, Arc::new(Caller { key: old, purse: purse.clone() }));
             }
-            self.0.insert(key.hash, Arc::new(key));
+            self.0.insert(key.hash, Arc::new(Caller { key, purse }));
         }
     }
 
-    /// The key with this hash, unless it has expired. It is a copy: among many keys, fetching all of
-    /// one at once costs less than a cache miss for each part that is read later.
-    pub fn identify(&self, hash: &[u8; 32], clock: &dyn Clock) -> Result<Box<ClientKey>, Refusal> {
-        let message = match self.0.get(hash) {
-            Some(key) if key.rights.limits.expires_at.is_none_or(|end| clock.now() < end) => {
-                return Ok(Box::new(ClientKey::clone(key)));
+    /// The holder of the key with this hash, unless that has expired.
+    pub fn identify(&self, hash: &[u8; 32], clock: &dyn Clock) -> Result<Arc<Caller>, Refusal> {
+        let found = self.0.get(hash).inspect(|caller| prefetch(caller));
+        let message = match found {
+            Some(caller)
+                if caller.key.rights.limits.expires_at.is_none_or(|end| clock.now() < end) =>
+            {
+                caller.purse.prefetch();
+                return Ok(caller.clone());
             }
             Some(_) => {
                 "The client key has expired, or was rotated and its grace is over. Ask the operator for its new text or an extension."

@@ -8,7 +8,7 @@ use doorman_core::{
 use jiff::Timestamp;
 
 use crate::share::{Seat, Shares};
-use crate::{Budgets, Hold, Paced, Paces, Permit, Shortfall};
+use crate::{Budgets, Hold, Paced, Paces, Permit, Purse, Shortfall};
 
 /// Money, pace and premium share.
 pub struct Quotas {
@@ -110,6 +110,7 @@ impl Quotas {
     pub fn fund(
         &self,
         permit: &Permit<'_>,
+        purse: &Purse,
         origin: &Origin,
         ask: Ask,
         now: Timestamp,
@@ -123,9 +124,9 @@ impl Quotas {
                 let caps = caps(permit, grant, &owner);
                 (owner, caps)
             });
-            let hold = ask
-                .amount
-                .map(|amount| self.budgets.reserve(owners, funding.budget, amount, utc_day(now)));
+            let hold = ask.amount.map(|amount| {
+                self.budgets.reserve(purse, owners, funding.budget, amount, utc_day(now))
+            });
             Ok(Funds { hold: hold.transpose()?, funding, seat })
         };
         if ask.line != Some(Line::Premium) {

@@ -27,7 +27,7 @@ fn a_day_and_a_month_begin_afresh_but_not_when_the_clock_is_set_back() {
         let owners = [(owner.clone(), Lines::new(caps(10, 15), Caps::default(), Caps::default()))]
             .into_iter();
         let hold = budgets
-            .reserve(owners, None, usd(amount), day)
+            .reserve(&Default::default(), owners, None, usd(amount), day)
             .map_err(|short| short.refusal.message.into_owned());
         hold.map(|hold| hold.settle(usd(amount), None, day))
     };
@@ -115,8 +115,13 @@ impl Books {
             Step::Reserve { key, line, amount } => {
                 let dispatch = dispatch(key, line, amount);
                 let owners = owners(&dispatch).map(|owner| (owner.clone(), caps_of(&owner)));
-                if let Ok(hold) = self.budgets.reserve(owners, line, usd(amount), utc_day(self.now))
-                {
+                if let Ok(hold) = self.budgets.reserve(
+                    &Default::default(),
+                    owners,
+                    line,
+                    usd(amount),
+                    utc_day(self.now),
+                ) {
                     self.ledger.absorb(Entry::Dispatch(dispatch.clone()), self.now);
                     self.open.push((dispatch, hold));
                 }

@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, VecDeque};
+use std::hash::BuildHasher;
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -43,11 +44,15 @@ impl History {
         }
         let calls =
             entries.filter(|entry| matches!(entry, Entry::Call(_))).filter_map(Entry::origin);
-        let owners: Vec<_> = calls
-            .flat_map(|origin| Owner::of(origin, ComputeTier::Local, &Funding::default()))
-            .collect();
-        for owner in &owners {
-            std::hint::black_box(self.spending.get(owner).copied());
+        let owners =
+            calls.flat_map(|origin| Owner::of(origin, ComputeTier::Local, &Funding::default()));
+        let hashes: Vec<_> = owners.map(|owner| self.spending.hasher().hash_one(owner)).collect();
+        for hash in hashes {
+            // Comparing owners would wait for each miss in turn.
+            let found = self.spending.raw_entry().from_hash(hash, |_| true);
+            std::hint::black_box(
+                found.map(|(owner, spending)| (std::mem::discriminant(owner), *spending)),
+            );
         }
     }
 
