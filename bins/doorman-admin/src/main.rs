@@ -157,7 +157,6 @@ fn report(reached: Reached) {
         "{}",
         match reached {
             Reached::InForce => "The running server obeys the change and has recorded it.",
-            Reached::Recorded => "No server is running; the change is in the ledger.",
             Reached::NextStart => "No server is running; the next start will record the change.",
             Reached::Unconfirmed =>
                 "The change is stored, but the running server has not confirmed it; see its log.",

@@ -63,7 +63,7 @@ impl RotateKey {
             _ => {
                 let (key, reached) = admin.rotate_ledger_key().await?;
                 eprintln!(
-                    "The old key has endorsed the new one. Once the change is in the ledger, either verifies all of it."
+                    "The old key has endorsed the new one. Once that has signed a checkpoint, either verifies the whole ledger."
                 );
                 (key.to_string(), reached)
             }

@@ -6,3 +6,4 @@ pub(crate) mod line;
 pub(crate) mod position;
 pub(crate) mod signing;
 pub(crate) mod tree;
+mod value;

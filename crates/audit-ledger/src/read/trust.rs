@@ -39,8 +39,9 @@ impl Trust {
             };
             for entry in entries.into_iter().filter(|entry| entry["entry_type"] == "checkpoint") {
                 let signed = serde_json::from_value(entry).map_err(|_| Damage::Unreadable);
-                let signed =
-                    signed.and_then(Signed::checked).map_err(|why| refused(why.to_string()))?;
+                let signed = signed
+                    .and_then(Signed::checked)
+                    .map_err(|why| refused(format!("{why}; keep it as it was printed")))?;
                 self.anchors.push((signed.checkpoint.size, signed.checkpoint.root));
             }
         }

@@ -140,7 +140,7 @@ impl Admin {
         Ok(FileLedger::open(&folder, node.as_deref(), signer, Arc::new(SystemClock))?)
     }
 
-    pub(super) async fn record_without_gateway(&self) -> Result<(), Error> {
+    async fn record_without_gateway(&self) -> Result<(), Error> {
         let ledger = Arc::new(self.open_ledger().await?);
         let mut outbox = Outbox::new(self.store.clone(), ledger.clone());
         loop {

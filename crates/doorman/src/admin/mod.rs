@@ -39,8 +39,6 @@ pub struct Admin {
 pub enum Reached {
     /// A running gateway obeys it, and it is in the ledger.
     InForce,
-    /// No gateway is running, and it is in the ledger all the same.
-    Recorded,
     /// No gateway is running. The next to start will obey and record it.
     NextStart,
     /// A gateway is running and has not confirmed it.

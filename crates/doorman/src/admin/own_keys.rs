@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use doorman_audit_ledger::Signer;
-use doorman_core::ledger::PublicKey;
+use doorman_audit_ledger::{Days, Signer};
+use doorman_core::ledger::{Ledger, PublicKey};
 use doorman_core::{Mutation, Rewrapped, SealedSigningKey};
 use doorman_key_vault::{DataKey, MasterFile, MasterKey};
 
@@ -57,10 +57,15 @@ impl Admin {
     pub async fn rotate_ledger_key(&self) -> Result<(PublicKey, Reached), Error> {
         let (key, reached) = self.add_ledger_key().await?;
         // Until it has signed, the new key verifies nothing. Failing this, the next start sees to it.
-        match reached == Reached::NextStart && self.record_without_gateway().await.is_ok() {
-            true => Ok((key, Reached::Recorded)),
-            false => Ok((key, reached)),
+        let has_entries =
+            || Days::in_folder(&self.home.ledger_dir().ok()?).ok().filter(|days| days.bytes() > 0);
+        if reached == Reached::NextStart
+            && has_entries().is_some()
+            && let Ok(ledger) = self.open_ledger().await
+        {
+            _ = ledger.close().await;
         }
+        Ok((key, reached))
     }
 
     pub(super) async fn add_ledger_key(&self) -> Result<(PublicKey, Reached), Error> {
