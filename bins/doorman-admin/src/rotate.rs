@@ -60,13 +60,7 @@ impl RotateKey {
                 (text, reached)
             }
             _ if self.master => master(admin).await?,
-            _ => {
-                let (key, reached) = admin.rotate_ledger_key().await?;
-                eprintln!(
-                    "The old key has endorsed the new one. Once that has signed a checkpoint, either verifies the whole ledger."
-                );
-                (key.to_string(), reached)
-            }
+            _ => ledger(admin).await?,
         };
         writeln!(stdout(), "{result}")?;
         report(reached);
@@ -105,6 +99,20 @@ async fn master(admin: &Admin) -> anyhow::Result<(String, Reached)> {
         ),
     }
     Ok(("the master key is rotated".into(), reached))
+}
+
+async fn ledger(admin: &Admin) -> anyhow::Result<(String, Reached)> {
+    let (key, reached) = admin.rotate_ledger_key().await?;
+    let signed = if reached == Reached::NextStart { admin.sign_ledger().await } else { Ok(()) };
+    match signed {
+        Ok(()) => {
+            eprintln!("The old key has endorsed the new one, so either verifies the whole ledger.")
+        }
+        Err(error) => eprintln!(
+            "The new key verifies the ledger only after the next start, since it cannot sign now: {error}"
+        ),
+    }
+    Ok((key.to_string(), reached))
 }
 
 fn read_secret(name: &str) -> io::Result<Zeroizing<String>> {

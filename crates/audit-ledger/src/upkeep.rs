@@ -68,22 +68,22 @@ impl OldDays {
                 "the archive must be another folder than the ledger's".into(),
             ));
         }
-        let mut end = self.0.first_position()?;
-        self.0.walk(&mut end, |_| Ok(()), |_, ()| Ok(()))?;
+        State::before(&self.0)?;
+        let last_seq = self.0.check_chain()?;
         for Day { path, .. } in &self.0.files {
             let copy = archive.join(path.file_name().unwrap_or_default());
             let check = || same(File::open(path)?, File::open(&copy)?);
             let copied = if copy.exists() { Ok(()) } else { copy_file(path, &copy) };
             copied.and_then(|()| check()).map_err(at(&copy))?;
         }
-        Ok(end.seq)
+        Ok(last_seq)
     }
 
     /// Notes what they amount to, so that a start can do without them, and removes them: oldest
     /// first, so that what remains never has a gap.
     pub fn remove(self) -> Result<(), LedgerError> {
         let ledger = &self.0.folder;
-        let mut state = State::load(ledger, resume::MOVED).unwrap_or_else(State::empty);
+        let mut state = State::before(&self.0)?;
         fold(&self.0, &mut state, None)?;
         state.save(ledger, resume::MOVED).map_err(at(ledger))?;
         for day in &self.0.files {
@@ -101,6 +101,8 @@ impl OldDays {
 /// Makes the index of the days in `folder` anew. A gateway may be writing meanwhile.
 pub fn reindex(folder: &Path) -> Result<(), LedgerError> {
     let days = Days::in_folder(folder)?;
+    // So that the old index is given up only if a new one can be made.
+    days.check_chain()?;
     index::prune(folder, |_, _| false)?;
     let (mut state, mut indexer) = (State::empty(), Indexer::default());
     state.position = days.first_position()?;

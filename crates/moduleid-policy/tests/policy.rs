@@ -219,3 +219,29 @@ fn a_request_that_one_limit_refuses_does_not_use_up_the_other() {
     assert_eq!(admitted(rate(2, 100), &[60, 60, 60, 30]), [true, false, false, true]);
     assert_eq!(admitted(rate(1, 100), &[30, 30, 30]), [true, false, false]);
 }
+
+#[test]
+fn a_keys_purse_draws_on_the_same_accounts_as_a_call_without_it() {
+    use doorman_moduleid_policy::{Keyring, Purse, Quotas, mint};
+
+    let (quotas, mut keyring, now) =
+        (Quotas::new(Budgets::default()), Keyring::default(), Timestamp::now());
+    let rights =
+        doorman_core::Rights { modules: ["a".parse().unwrap()].into(), ..Default::default() };
+    let (_, key) = mint(rights, now);
+    let mut purse_after_an_update = || {
+        keyring.update([key.clone()], &quotas.budgets);
+        quotas.forget_idle(now);
+        keyring.identify(&key.hash, &doorman_core::SystemClock).unwrap().purse.clone()
+    };
+    let purses = [purse_after_an_update(), purse_after_an_update(), Purse::default()];
+    for owner in [Owner::Key(key.id.clone()), Owner::Module("a".parse().unwrap())] {
+        let hold = |purse| {
+            let owners =
+                [(owner.clone(), Lines::new(caps(3, 3), Caps::default(), Caps::default()))];
+            quotas.budgets.reserve(purse, owners.into_iter(), None, usd(1), utc_day(now))
+        };
+        let _held = purses.each_ref().map(|purse| hold(purse).unwrap());
+        assert!(purses.iter().all(|purse| hold(purse).is_err()));
+    }
+}

@@ -75,6 +75,7 @@ impl Selection {
         let spellings = async |ids: &[String]| {
             let mut all = Vec::new();
             for id in ids {
+                ensure!(!id.trim().is_empty(), "an id is empty");
                 all.extend(Admin::spellings(home, days, id.trim()).await?);
             }
             anyhow::Ok(all)

@@ -68,9 +68,11 @@ impl Verify {
                 own_keys.contains(&signer),
                 "it was last signed by the key {signer}, which this store has never held"
             );
-            lines.push(format!(
-                "warning: it was last signed by a retired key, and not yet by {newest}"
-            ));
+            // An export or an archive is never signed again.
+            let is_live = self.export.is_none() && self.place.ledger.is_none();
+            lines.extend(is_live.then(|| {
+                format!("warning: it was last signed by a retired key, and not yet by {newest}")
+            }));
         }
         lines.extend(signer.map(|signer| match key {
             Some(_) => format!("key: {signer}"),

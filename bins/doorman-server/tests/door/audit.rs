@@ -59,6 +59,7 @@ fn a_folder_with_no_days_or_an_id_that_none_can_have_is_an_error() {
     door.stop();
     for (command, cause) in [
         ("audit verify --ledger ~/.service-slm", "under audit/"),
+        ("audit query --record=", "is empty"),
         ("audit query --record r --archive ~/.config", "holds no day"),
         (&format!("audit query --key {}", door.key), "a key's id"),
     ] {

@@ -2,7 +2,7 @@
 //!
 //! The blocks of one text depend on each other, so `blake3::hash` leaves a processor's SIMD lanes
 //! idle until a text is several kilobytes long. Here each lane takes another text, through the
-//! crate's own routine for that. It is public but not promised, which is why the version is held.
+//! crate's own routine for that. It is public but not promised, so a test holds it to `blake3::hash`.
 
 use blake3::platform::{Platform, le_bytes_from_words_32, words_from_le_bytes_32};
 use blake3::{BLOCK_LEN, CHUNK_LEN, IncrementCounter};

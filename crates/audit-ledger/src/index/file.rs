@@ -64,7 +64,10 @@ pub(crate) fn listing(ledger: &Path) -> BTreeSet<(Date, u64)> {
 pub(crate) fn prune(ledger: &Path, keeps: impl Fn(Date, u64) -> bool) -> Result<(), LedgerError> {
     let unwanted = listing(ledger).into_iter().filter(|(day, start)| !keeps(*day, *start));
     let mut paths = unwanted.map(|(day, start)| ledger.join(FOLDER).join(name(day, start)));
-    paths.try_for_each(|path| fs::remove_file(&path).map_err(at(&path)))
+    paths.try_for_each(|path| match fs::remove_file(&path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(at(&path)(error)),
+        _ => Ok(()),
+    })
 }
 
 fn name(day: Date, start: u64) -> String {

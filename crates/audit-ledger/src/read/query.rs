@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::{io, ops::Range};
 
-use doorman_core::ledger::Hash;
+use doorman_core::{ledger::Hash, utc_day};
 
 use super::days::{Day, Days};
 use super::filter::{Fields, Filter, Matcher};
@@ -62,9 +62,7 @@ impl Days {
                 if self.uses_index { index::listing(days[0].folder()) } else { BTreeSet::new() };
             for day in days {
                 let next = later_days.next();
-                let follows =
-                    next.map(Day::first_position).transpose()?.filter(|position| position.seq > 0);
-                let last_hash = follows.map(|position| position.hash);
+                let last_hash = next.map(prev_of_first_line).transpose()?.flatten();
                 let reader = day.read_from(0)?;
                 let mut search = Search {
                     day,
@@ -78,7 +76,11 @@ impl Days {
                     filter,
                     listing.range((day.date, 0)..=(day.date, u64::MAX)).map(|(_, start)| *start),
                 )?;
-                if let Some(next) = next.filter(|_| follows.is_some() && !search.is_whole) {
+                // What is missing before a day is older than that day.
+                let may_matter =
+                    |next: &&Day| filter.since.is_none_or(|since| utc_day(since) < next.date);
+                let has_gap = last_hash.is_some() && !search.is_whole;
+                if let Some(next) = next.filter(may_matter).filter(|_| has_gap) {
                     outcome = outcome.and(Err(LedgerError::Refused(format!(
                         "entries are missing before {}, so the answer may lack some; --archive adds a folder of days",
                         next.path.display()
@@ -88,6 +90,14 @@ impl Days {
         }
         outcome
     }
+}
+
+/// Nothing if that line is torn.
+fn prev_of_first_line(day: &Day) -> Result<Option<Hash>, LedgerError> {
+    let line = Some(day.first_line()?).filter(|line| !line.is_empty());
+    let link =
+        line.map(|line| Link::of(&line)).transpose().map_err(|damage| damage.at(&day.path, 1))?;
+    Ok(link.map(|link| link.prev))
 }
 
 struct Search<'a, F> {

@@ -31,6 +31,12 @@ pub(crate) struct Torn {
 }
 
 impl Days {
+    /// Gives the `seq` of the last entry.
+    pub(crate) fn check_chain(&self) -> Result<u64, LedgerError> {
+        let mut end = self.first_position()?;
+        self.walk(&mut end, |_| Ok(()), |_, ()| Ok(())).map(|_| end.seq)
+    }
+
     /// Gives `each` the lines after `position`, which it advances, with what `inspect` made of them.
     pub(crate) fn walk<T: Send>(
         &self,

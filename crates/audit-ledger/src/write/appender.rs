@@ -238,6 +238,9 @@ impl Appender {
     pub(super) fn seal(&mut self, mut backlog: Backlog, now: Timestamp) -> io::Result<u64> {
         loop {
             self.write(&mut backlog)?;
+            if !backlog.is_empty() && self.next_day(&backlog).is_none() {
+                continue;
+            }
             // The opening of a day that waits will sign what is here.
             let is_written = backlog.is_empty() && self.midnight_seen.is_none();
             let is_last = is_written && !self.state.has_unsigned_news() && !self.has_new_key();

@@ -120,11 +120,12 @@ impl Ledger for FileLedger {
             false if self.is_writable() => Poll::Pending,
             false => Poll::Ready(Err(LedgerDown)),
         };
-        poll_fn(|context| {
-            if outcome().is_pending() {
+        poll_fn(|context| match outcome() {
+            Poll::Pending => {
                 mark.wake_at(count, context.waker());
+                outcome()
             }
-            outcome()
+            ready => ready,
         })
         .await
     }

@@ -39,7 +39,9 @@ pub(super) fn recover(
 ) -> Result<(State, Vec<Entry>), LedgerError> {
     let Found { state, torn, lost } = read_to_end(folder, Some(indexer))?;
     check_signer(&state, signer)?;
-    forget_lost_stretches(folder, state.position.day)?;
+    if let Err(error) = forget_lost_stretches(folder, state.position.day) {
+        tracing::warn!(%error, "the ledger's index may be outdated; remove its folder and run `audit reindex`");
+    }
     let last_seq = state.position.seq;
     let unsigned = Recovery::UnsignedEntries { first_seq: state.signed + 1, last_seq };
     let torn = set_aside(folder, last_seq, torn).map_err(at(folder))?;
@@ -85,15 +87,7 @@ fn read_to_end(folder: &Path, indexer: Option<&mut Indexer>) -> Result<Found, Le
     let (mut state, lost) = match recent {
         Some(recent) if days.hold(&recent.position) => (recent, None),
         recent => {
-            let moved = State::load(folder, resume::MOVED).unwrap_or_else(State::empty);
-            if moved.position.seq < days.entries_elsewhere()? {
-                return Err(LedgerError::Refused(format!(
-                    "{} lacks its first days, and has no sound {} or {} to stand in for them; copy one of those or the days back",
-                    folder.display(),
-                    resume::RECENT,
-                    resume::MOVED
-                )));
-            }
+            let moved = State::before(&days)?;
             let lost =
                 recent.map(|recent| recent.position).filter(|lost| lost.seq > moved.position.seq);
             (

@@ -6,8 +6,8 @@ use doorman_core::ledger::{Entry, History, PublicKey};
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::folder;
 use crate::format::{line, position::Position, tree::Span};
+use crate::{Days, LedgerError, folder};
 
 /// As of a recent sync. It is a shortcut and nothing more.
 pub(crate) const RECENT: &str = "resume.json";
@@ -67,6 +67,18 @@ impl State {
     /// Must follow a sync of everything up to its position.
     pub(crate) fn save(&self, folder: &Path, name: &str) -> io::Result<()> {
         folder::replace(&folder.join(name), &line::with_own_hash(serde_json::to_vec(self)?))
+    }
+
+    /// Where to begin reading `days` when there is no shortcut.
+    pub(crate) fn before(days: &Days) -> Result<Self, LedgerError> {
+        let moved = Self::load(&days.folder, MOVED).unwrap_or_else(Self::empty);
+        match moved.position.seq >= days.entries_elsewhere()? {
+            true => Ok(moved),
+            false => Err(LedgerError::Refused(format!(
+                "{} lacks its first days, and has no sound {MOVED} to stand in for them; copy those days back, or that file from a backup",
+                days.folder.display()
+            ))),
+        }
     }
 
     pub(crate) fn load(folder: &Path, name: &str) -> Option<Self> {

@@ -143,4 +143,12 @@ async fn a_gap_between_days_is_an_error_after_the_rows_that_are_there() {
         assert!(outcome.unwrap_err().to_string().contains(DAYS[2]));
         assert_eq!(rows, 4);
     }
+    let since = format!("{}T00:00:00Z", DAYS[2]).parse().ok();
+    assert_eq!(seqs(&scene, &Filter { since, ..record("shared") }), [21, 23]);
+    assert!(
+        reindex(scene.path()).is_err()
+            && fs::read_dir(scene.path().join("index")).unwrap().count() > 0
+    );
+    scene.forge(&[scene.lines().concat().replacen("size", "sise", 1)]);
+    assert!(scene.days().requests(&record("shared"), |_| Ok(())).is_err());
 }

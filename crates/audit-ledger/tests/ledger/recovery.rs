@@ -138,7 +138,7 @@ async fn a_damaged_resume_point_gets_no_false_root_signed() {
 }
 
 #[tokio::test]
-async fn one_leap_of_the_clock_forgets_no_spending() {
+async fn a_start_under_a_clock_that_leapt_ahead_forgets_no_spending() {
     let scene = Scene::of_three_days().await;
     scene.set_time("2028-03-01T00:00:00Z");
     scene.run([change("in the future")]).await;
@@ -147,4 +147,26 @@ async fn one_leap_of_the_clock_forgets_no_spending() {
         *scene.run([]).await.spending[&Owner::Key("key".into())].monthly.get(None),
         usd("9")
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_backlog_crosses_midnight_without_waiting_for_a_tick() {
+    let scene = Scene::new();
+    let (ledger, start) = (scene.open().unwrap(), tokio::time::Instant::now());
+    (0..1500).for_each(|_| ledger.append(change("before")));
+    scene.set_time("2027-02-01T00:00:00Z");
+    (0..1500).for_each(|_| ledger.append(change("after")));
+    ledger.commit(Durability::Written).await.unwrap();
+    assert_eq!(
+        (start.elapsed(), scene.lines().len(), scene.verify().unanchored),
+        (Duration::ZERO, 1501, 3000)
+    );
+}
+
+#[tokio::test]
+async fn nothing_in_the_index_stops_a_start() {
+    let scene = Scene::with_entries(1).await;
+    fs::create_dir(scene.path().join("index/2027-01-31.7")).unwrap();
+    scene.run([change("after")]).await;
+    assert_eq!(scene.verify().unanchored, 2);
 }

@@ -110,3 +110,17 @@ async fn the_index_of_a_lost_end_hides_nothing_once_its_day_is_compressed() {
     before(&scene, "2027-02-01").compress().unwrap();
     assert_eq!(seqs(&scene, &record("wanted")).len(), 6);
 }
+
+#[tokio::test]
+async fn a_move_that_could_not_be_finished_is_refused_before_it_is_recorded() {
+    let (scene, archive) = (Scene::of_three_days().await, TempDir::new().unwrap());
+    before(&scene, DAYS[1]).remove().unwrap();
+    fs::remove_file(scene.path().join("moved.json")).unwrap();
+    assert!(
+        before(&scene, DAYS[2])
+            .copy_to(archive.path())
+            .unwrap_err()
+            .to_string()
+            .contains("moved.json")
+    );
+}

@@ -11,7 +11,7 @@ use doorman_sanitizer::{Airlock, Detector, Rules, hashed_id};
 use jiff::civil::Date;
 use tokio::time::{Instant, sleep};
 
-use crate::keys::{self, DataKeys};
+use crate::keys::DataKeys;
 use crate::{Admin, Config, Error, Home, Reached, config::Sent, node::Outbox};
 
 /// A gateway signs every three seconds.
@@ -135,8 +135,7 @@ impl Admin {
     /// Becomes the ledger's one writer, which is possible only while no gateway is.
     pub async fn open_ledger(&self) -> Result<FileLedger, Error> {
         let (folder, node) = (self.own_ledger()?, Config::load(&self.home)?.node);
-        let signing = DataKeys::unlock(&self.home, &*self.store).await?.signing;
-        let signer = keys::signer(&*self.store, &signing).await?;
+        let signer = self.signer().await?;
         Ok(FileLedger::open(&folder, node.as_deref(), signer, Arc::new(SystemClock))?)
     }
 

@@ -82,7 +82,7 @@ impl Admin {
             self.apply(add, "data_key_create", name, None).await?;
         }
         if self.store.signing_keys().await?.is_empty() {
-            self.add_ledger_key().await?;
+            self.rotate_ledger_key().await?;
         }
         Ok(())
     }

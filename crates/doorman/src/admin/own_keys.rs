@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use doorman_audit_ledger::{Days, Signer};
+use doorman_audit_ledger::{Days, Signer, check_start};
 use doorman_core::ledger::{Ledger, PublicKey};
 use doorman_core::{Mutation, Rewrapped, SealedSigningKey};
 use doorman_key_vault::{DataKey, MasterFile, MasterKey};
@@ -53,22 +53,24 @@ impl Admin {
         .await
     }
 
-    /// Makes the ledger's next signing key, which the last one endorses before it is destroyed.
-    pub async fn rotate_ledger_key(&self) -> Result<(PublicKey, Reached), Error> {
-        let (key, reached) = self.add_ledger_key().await?;
-        // Until it has signed, the new key verifies nothing. Failing this, the next start sees to it.
-        let has_entries =
-            || Days::in_folder(&self.home.ledger_dir().ok()?).ok().filter(|days| days.bytes() > 0);
-        if reached == Reached::NextStart
-            && has_entries().is_some()
-            && let Ok(ledger) = self.open_ledger().await
-        {
-            _ = ledger.close().await;
+    /// Has the newest key sign the ledger while no gateway runs, as the next start would. It leaves
+    /// alone a ledger that is empty, or in which `check` finds a fault.
+    pub async fn sign_ledger(&self) -> Result<(), Error> {
+        let folder = self.home.ledger_dir()?;
+        if Days::in_folder(&folder)?.bytes() == 0 {
+            return Ok(());
         }
-        Ok((key, reached))
+        check_start(&folder, &self.signer().await?)?;
+        Ok(self.open_ledger().await?.close().await?)
     }
 
-    pub(super) async fn add_ledger_key(&self) -> Result<(PublicKey, Reached), Error> {
+    pub(super) async fn signer(&self) -> Result<Signer, Error> {
+        let signing = DataKeys::unlock(&self.home, &*self.store).await?.signing;
+        keys::signer(&*self.store, &signing).await
+    }
+
+    /// Makes the ledger's next signing key, which the last one endorses before it is destroyed.
+    pub async fn rotate_ledger_key(&self) -> Result<(PublicKey, Reached), Error> {
         let (store, signing) =
             (&*self.store, DataKeys::unlock(&self.home, &*self.store).await?.signing);
         let last = match store.signing_keys().await?.is_empty() {
