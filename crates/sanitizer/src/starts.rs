@@ -86,7 +86,7 @@ impl Filter {
             start.map(slot).is_some_and(|(word, bit)| self.words[word] & bit != 0)
         };
         (0..text.len()).step_by(BLOCK).find_map(|base| {
-            let firsts = Block::at(text, base).mask(|lane| within(lane, self.low, self.high));
+            let firsts = <Block>::at(text, base).mask(|lane| within(lane, self.low, self.high));
             bits(firsts).map(|bit| base + bit).find(may_begin)
         })
     }

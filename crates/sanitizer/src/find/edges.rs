@@ -3,7 +3,7 @@
 use wide::u8x16;
 
 use super::lanes::{alphanumeric, last_lane, padded, span_back, within};
-use super::spelling::{MAX_WORD, in_word, is_letter};
+use super::spelling::{MAX_WORD, in_word, is_letter, is_one_of};
 
 /// A longer gap parts words for good, which keeps the cost of a step constant.
 const MAX_GAP: usize = 12;
@@ -35,14 +35,14 @@ pub(super) fn word_before(text: &str, to: usize) -> Option<usize> {
 
 /// Where the word, or the part of an identifier, that ends at or just before `to` starts.
 pub(super) fn part_before(text: &str, to: usize) -> Option<usize> {
-    let joins = |c| matches!(c, ' ' | '_' | '-' | '.' | '\'' | '’' | 'º' | '°');
-    let left = text[..to].strip_suffix(joins).unwrap_or(&text[..to]);
-    let left = left.strip_suffix(joins).unwrap_or(left);
+    let left = without_joint(without_joint(&text[..to]));
     let small = span_back(left.as_bytes(), MAX_WORD, |lane| within(lane, b'a', b'z'));
     let head = &left.as_bytes()[..left.len() - small];
     // Most words need no decoding.
-    if head.last().is_none_or(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
-        return (small > 0).then_some(head.len());
+    let capitals = span_back(head, MAX_WORD - small, |lane| within(lane, b'A', b'Z'));
+    let start = head.len() - capitals;
+    if head[..start].last().is_none_or(u8::is_ascii) {
+        return (start < left.len()).then_some(start);
     }
     let (mut start, mut in_capitals) = (None, false);
     for (at, c) in left.char_indices().rev().take(MAX_WORD) {
@@ -52,4 +52,13 @@ pub(super) fn part_before(text: &str, to: usize) -> Option<usize> {
         (start, in_capitals) = (Some(at), c.is_uppercase());
     }
     start
+}
+
+#[inline(always)]
+fn without_joint(text: &str) -> &str {
+    match text.as_bytes().last() {
+        Some(0x80..) => text.strip_suffix(['’', 'º', '°']).unwrap_or(text),
+        Some(&last) => &text[..text.len() - usize::from(is_one_of(last, b" _-.'"))],
+        None => text,
+    }
 }

@@ -5,25 +5,34 @@ use wide::{i8x16, u8x16};
 /// As many bytes as a mask has bits.
 pub(crate) const BLOCK: usize = 64;
 
-/// [`BLOCK`] bytes, with zeros for those past the end.
-pub(crate) struct Block([u8x16; 4]);
+/// Whole lanes of bytes, with zeros for those past the end.
+pub(crate) struct Block<const N: usize = BLOCK>([u8; N]);
 
-impl Block {
+impl<const N: usize> Block<N> {
     #[inline(always)]
     pub(crate) fn at(text: &[u8], start: usize) -> Self {
-        let bytes: [u8; BLOCK] = padded(text, start);
-        Self(std::array::from_fn(|lane| u8x16::from_array(bytes.as_chunks().0[lane])))
+        Self(padded(text, start))
     }
 
-    /// A bit for each byte that passes `test`.
+    /// A bit for each of the first [`BLOCK`] bytes that passes `test`.
     #[inline(always)]
     pub(crate) fn mask(&self, test: impl Fn(u8x16) -> u8x16) -> u64 {
-        self.0.iter().rev().fold(0, |mask, &lane| mask << 16 | u64::from(test(lane).to_bitmask()))
+        self.lanes().rev().fold(0, |mask, lane| mask << 16 | u64::from(test(lane).to_bitmask()))
     }
 
     #[inline(always)]
     pub(super) fn is_ascii(&self) -> bool {
-        self.0.iter().fold(u8x16::splat(0), |all, &lane| all | lane).to_bitmask() == 0
+        !self.any(|lane| lane)
+    }
+
+    #[inline(always)]
+    fn any(&self, test: impl Fn(u8x16) -> u8x16) -> bool {
+        self.lanes().fold(u8x16::splat(0), |all, lane| all | test(lane)).to_bitmask() != 0
+    }
+
+    #[inline(always)]
+    fn lanes(&self) -> impl DoubleEndedIterator<Item = u8x16> {
+        self.0.as_chunks().0.iter().map(|&lane| u8x16::from_array(lane))
     }
 }
 
@@ -66,10 +75,16 @@ pub(super) fn any_of<const N: usize>(bytes: u8x16, set: &[u8; N]) -> u8x16 {
 /// How many of the `N` bytes at `start` are from `low` to `high`.
 #[inline(always)]
 pub(super) fn count_within<const N: usize>(text: &[u8], start: usize, low: u8, high: u8) -> u8 {
-    let bytes: [u8; N] = padded(text, start);
-    let lanes = bytes.as_chunks().0.iter().map(|&lane| within(u8x16::from_array(lane), low, high));
+    let block = Block::<N>::at(text, start);
+    let lanes = block.lanes().map(|lane| within(lane, low, high));
     // All ones is minus one.
     lanes.fold(u8x16::splat(0), |counts, lane| counts - lane).to_array().iter().sum()
+}
+
+/// Whether any of the `N` bytes at `start` is from `low` to `high`.
+#[inline(always)]
+pub(super) fn any_within<const N: usize>(text: &[u8], start: usize, low: u8, high: u8) -> bool {
+    Block::<N>::at(text, start).any(|lane| within(lane, low, high))
 }
 
 /// How many bytes at the start of `bytes` pass `test`, counting no further than `limit`.

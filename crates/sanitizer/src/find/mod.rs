@@ -14,6 +14,7 @@ mod label;
 pub(crate) mod lanes;
 mod lexicon;
 mod number;
+mod patterns;
 mod person;
 mod reading;
 mod rules;

@@ -33,20 +33,38 @@ impl Reading {
     /// The word at `start`, as [`Spelling::at`] bounds it.
     #[inline(never)]
     pub(super) fn at<const PART: bool>(text: &str, start: usize) -> Self {
-        let Spelling { len, all, capitals, digits, packed } = Spelling::at::<PART>(text, start);
+        // With the rare cases kept apart, the usual one saves no registers and makes no call.
+        let bytes = text.as_bytes().get(start..).and_then(<[u8]>::first_chunk);
+        match bytes.and_then(|&bytes| Spelling::of_ascii::<PART>(bytes)) {
+            Some(spelling) if !has_prefix(&spelling) => Self::of(&spelling),
+            _ => Self::of_any::<PART>(text, start),
+        }
+    }
+
+    #[inline(never)]
+    fn of_any<const PART: bool>(text: &str, start: usize) -> Self {
+        let spelling = Spelling::at::<PART>(text, start);
+        let reading @ Self { len, class, .. } = Self::of(&spelling);
+        let is_name = has_prefix(&spelling)
+            && spelling.digits == 0
+            && spelling.all > 0b1111
+            && ((class.is(Class::ANY_NAME) && !class.is(Class::ORDINARY))
+                || text[start..].starts_with("Mc")
+                || (text[start..].starts_with("Mac") && len > 6 && !class.is(Class::PRODUCT)));
+        if is_name { Self { shape: Shape::Capitalised, ..reading } } else { reading }
+    }
+
+    #[inline(always)]
+    fn of(&Spelling { len, all, capitals, digits, packed }: &Spelling) -> Self {
         // No list has digits, and each new number would be a wait for memory.
         let class = Class::of_packed(select_unpredictable(digits == 0, packed, 0));
-        let is_name = || {
-            (class.is(Class::ANY_NAME) && !class.is(Class::ORDINARY))
-                || text[start..].starts_with("Mc")
-                || (text[start..].starts_with("Mac") && len > 6 && !class.is(Class::PRODUCT))
-        };
-        let shape = match (digits, capitals) {
-            (0, 0b101 | 0b1001) if all > 0b1111 && is_name() => Shape::Capitalised,
-            _ => Shape::of(all, capitals, digits),
-        };
-        Self { len: len as u8, shape, class }
+        Self { len: len as u8, shape: Shape::of(all, capitals, digits), class }
     }
+}
+
+/// `DeShawn`, `MacAllister`
+fn has_prefix(spelling: &Spelling) -> bool {
+    matches!(spelling.capitals, 0b101 | 0b1001)
 }
 
 impl Shape {

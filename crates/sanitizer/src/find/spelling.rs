@@ -21,18 +21,23 @@ impl Spelling {
     /// The word at `start`. A `PART` of an identifier ends at a digit or a hump of `camelCase`.
     #[inline(always)]
     pub(super) fn at<const PART: bool>(text: &str, start: usize) -> Self {
-        let bytes: [u8; 16] = padded(text.as_bytes(), start);
+        Self::of_ascii::<PART>(padded(text.as_bytes(), start))
+            .unwrap_or_else(|| Self::by_character(text.get(start..).unwrap_or_default(), PART))
+    }
+
+    /// The word that starts `bytes`, unless it goes on past them or with a letter that is not ASCII.
+    #[inline(always)]
+    pub(super) fn of_ascii<const PART: bool>(bytes: [u8; 16]) -> Option<Self> {
         let mask = |low, high| mask_within(bytes, low, high);
         let (small, capitals) = (mask(b'a', b'z'), mask(b'A', b'Z'));
         let (digits, humps) = if PART { (0, capitals & small << 1) } else { (mask(b'0', b'9'), 0) };
         let len = ((small | capitals | digits) & !humps).trailing_ones() as usize;
-        // The word goes on past these bytes, or with a letter that is not ASCII.
         if (other_letters(bytes) | 1 << 16) >> len & 1 == 1 {
-            return Self::by_character(text.get(start..).unwrap_or_default(), PART);
+            return None;
         }
         let all = (1 << len) - 1;
         let packed = lexicon::pack_ascii(bytes, len);
-        Self { len, all, capitals: capitals & all, digits: digits & all, packed }
+        Some(Self { len, all, capitals: capitals & all, digits: digits & all, packed })
     }
 
     #[inline(never)]

@@ -101,6 +101,10 @@ pub(super) fn has_sign(word: &Word) -> bool {
 }
 
 fn after_sign_or_key(text: &str, at: usize) -> Option<usize> {
+    if let [b' ', b'A'..=b'Z' | b'a'..=b'z', ..] | [b'A'..=b'Z' | b'_', ..] = text.as_bytes()[at..]
+    {
+        return None;
+    }
     after_sign(text, at).or_else(|| after_value_key(text, at))
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Label;
 use crate::find::Finding;
-use crate::find::lanes::{alphanumeric, any_of, padded, span, span_back};
+use crate::find::lanes::{BLOCK, Block, alphanumeric, any_of, padded, span, span_back};
 use crate::find::spelling::{is_one_of, run, run_back};
 use crate::find::word::Word;
 
@@ -24,7 +24,7 @@ pub(crate) fn may_head_a_column(word: &Word) -> bool {
 }
 
 /// The line that holds `at`, if it may be a table's header. Otherwise, how far none can be.
-pub(crate) fn header_around(text: &str, at: usize) -> Result<Range<usize>, usize> {
+fn header_around(text: &str, at: usize) -> Result<Range<usize>, usize> {
     let bytes = text.as_bytes();
     let in_header = |lane| !any_of(lane, b"\n={<:&[`");
     let len = span(&bytes[at..], MAX_HEADER, in_header);
@@ -41,41 +41,68 @@ pub(crate) fn header_around(text: &str, at: usize) -> Result<Range<usize>, usize
     if is_whole && is_parted && !dangles { Ok(start..end) } else { Err(end) }
 }
 
-/// Reads the table under `header`, if there is one. Returns how far it looked.
-#[inline(never)]
-pub(crate) fn read(text: &str, header: Range<usize>, found: &mut Vec<Finding>) -> usize {
-    let (bytes, Range { start, mut end }) = (text.as_bytes(), header.clone());
-    let is_in_line = |delimiter: &u8| memchr::memchr(*delimiter, &bytes[start..end]).is_some();
-    let Some(delimiter) = DELIMITERS.into_iter().find(is_in_line) else {
-        return end;
-    };
-    let width_of = |line: Range<usize>| {
-        let mut ends = ends_a_cell(delimiter);
-        let line = &bytes[line];
-        memchr::memchr2_iter(delimiter, b'"', line).filter(|&at| ends(&line[at])).count()
-    };
-    let width = width_of(header.clone());
-    let row_after = |end: usize| {
-        let rest = bytes.get(end + 1..)?;
-        let row = end + 1..end + 1 + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
-        (width_of(row.clone()) == width).then_some(row)
-    };
-    let is_heading = |cell: Range<usize>| cell.len() <= MAX_HEADING;
-    if row_after(end).is_none() || !cells(text, header.clone(), delimiter).all(is_heading) {
-        return end;
+/// A header with a row of the same width under it.
+pub(crate) struct Table {
+    header: Range<usize>,
+    delimiter: u8,
+    width: usize,
+}
+
+impl Table {
+    /// The one whose header holds `at`. Otherwise, how far none can be.
+    #[inline(never)]
+    pub(crate) fn around(text: &str, at: usize) -> Result<Self, usize> {
+        let (bytes, header) = (text.as_bytes(), header_around(text, at)?);
+        let is_in_line = |&mark: &u8| memchr::memchr(mark, &bytes[header.clone()]).is_some();
+        let delimiter = DELIMITERS.into_iter().find(is_in_line).ok_or(header.end)?;
+        let (end, width) = measure_line(bytes, header.start, delimiter);
+        let table = Self { header, delimiter, width };
+        let is_heading = |cell: Range<usize>| cell.len() <= MAX_HEADING;
+        let is_table = table.row_after(bytes, end).is_some()
+            && cells(text, table.header.clone(), delimiter).all(is_heading);
+        if is_table { Ok(table) } else { Err(end) }
     }
 
-    let mut labels = [None; MAX_COLUMNS];
-    for (label, heading) in labels.iter_mut().zip(cells(text, header, delimiter)) {
-        *label = Label::of_key(&text[heading]);
+    /// Reads the rows. Returns how far it looked.
+    #[inline(never)]
+    pub(crate) fn read(&self, text: &str, found: &mut Vec<Finding>) -> usize {
+        let (mut labels, mut end) = ([None; MAX_COLUMNS], self.header.end);
+        let headings = cells(text, self.header.clone(), self.delimiter);
+        for (label, heading) in labels.iter_mut().zip(headings) {
+            *label = Label::of_key(&text[heading]);
+        }
+        while let Some(row) = self.row_after(text.as_bytes(), end) {
+            end = row.end;
+            for (label, cell) in labels.iter().zip(cells(text, row, self.delimiter)) {
+                found.extend(label.and_then(|label| label.read_whole(text, cell)));
+            }
+        }
+        end
     }
-    while let Some(row) = row_after(end) {
-        end = row.end;
-        for (label, cell) in labels.iter().zip(cells(text, row, delimiter)) {
-            found.extend(label.and_then(|label| label.read_whole(text, cell)));
+
+    fn row_after(&self, bytes: &[u8], end: usize) -> Option<Range<usize>> {
+        let start = (end < bytes.len()).then_some(end + 1)?;
+        let (end, width) = measure_line(bytes, start, self.delimiter);
+        (width == self.width).then_some(start..end)
+    }
+}
+
+/// The end of the line at `start`, and the count of its delimiters that are outside quotes.
+fn measure_line(bytes: &[u8], start: usize, delimiter: u8) -> (usize, usize) {
+    let (mut width, mut quoted) = (0, 0_u64);
+    for base in (start..bytes.len()).step_by(BLOCK) {
+        let block = <Block>::at(bytes, base);
+        let mask = |byte| block.mask(|lane| any_of(lane, &[byte]));
+        // Each quote flips all the bits after it.
+        let flips = mask(b'"') ^ quoted >> (BLOCK - 1);
+        quoted = (0..BLOCK.ilog2()).fold(flips, |quoted, step| quoted ^ quoted << (1 << step));
+        let ends = mask(b'\n');
+        width += (mask(delimiter) & !quoted & !ends & ends.wrapping_sub(1)).count_ones() as usize;
+        if ends != 0 {
+            return (base + ends.trailing_zeros() as usize, width);
         }
     }
-    end
+    (bytes.len(), width)
 }
 
 /// A test for each byte of a line in turn.

@@ -35,7 +35,7 @@ impl Class {
     }
 
     pub(super) fn of_packed(packed: u128) -> Self {
-        Entry::of_packed(packed).class()
+        Entry::of_key(key(packed)).class()
     }
 
     pub(super) const fn union(classes: &[Self]) -> Self {
@@ -64,8 +64,7 @@ impl Entry {
     pub(super) const CLASSES: &[Class; Self::COUNT] = &CLASSES;
 
     #[inline(always)]
-    pub(super) fn of_packed(packed: u128) -> Self {
-        let key = key(packed);
+    pub(super) fn of_key(key: u64) -> Self {
         let slot = hash::slot(key, PILOTS[hash::bucket(key)]);
         // All that is left of a slot that holds this word is its entry.
         let rest = u32::from_le_bytes(SLOTS.as_chunks().0[slot]) ^ hash::fingerprint(key);

@@ -61,10 +61,10 @@ fn by_format(text: &str, token: Range<usize>) -> Option<Finding> {
     if is_inside_a_number(&bytes[..start]) {
         return None;
     }
-    // Four digits in groups lie within sixteen bytes.
-    let may_have_four = count_within::<16>(bytes, start, b'0', b'9') >= 4;
-    let groups = may_have_four.then(|| Groups::at(text, start));
-    let Some(groups) = groups.filter(|groups| groups.digits >= 4) else {
+    // Every format has five digits or more, and five in groups lie within sixteen bytes.
+    let may_have_five = count_within::<16>(bytes, start, b'0', b'9') >= 5;
+    let groups = may_have_five.then(|| Groups::at(text, start));
+    let Some(groups) = groups.filter(|groups| groups.digits >= 5) else {
         return coordinates::in_degrees(text, start);
     };
     (ip::v4(text, &groups, false))

@@ -5,9 +5,10 @@ use crate::find::lexicon::Class;
 use crate::find::spelling::{in_word, is_one_of};
 use crate::find::word::{Shape, Word};
 
-/// The bounds of what [`points`] gives.
-pub(super) const LEAST_POINTS: i32 = -4;
-pub(super) const MOST_POINTS: i32 = 6;
+/// The bounds of the points that the words on either side give.
+const LEAST_POINTS: i32 = -4;
+const MOST_ON_A_SIDE: i32 = 3;
+pub(super) const MOST_POINTS: i32 = 2 * MOST_ON_A_SIDE;
 
 /// The words on either side of a run, each with the gap that parts it from the run.
 pub(super) struct Around<'t> {
@@ -73,16 +74,33 @@ pub(super) fn names_a_thing(first: &Word, last: &Word, around: &Around) -> bool 
         || after.is_some_and(is_thing_after)
 }
 
-/// The evidence for or against a name in the words on either side.
-pub(super) fn points(first: &Word, candidate: &Candidate, around: &Around) -> i32 {
+/// What is around the candidate, if it adds the points that are `lacking`.
+#[inline(always)]
+pub(super) fn vouching<'t>(
+    first: &Word<'t>,
+    candidate: &Candidate<'t>,
+    lacking: i32,
+) -> Option<Around<'t>> {
+    if lacking <= LEAST_POINTS {
+        return Some(Around::of(first, &candidate.last));
+    }
+    let after = candidate.last.next();
+    let lacking = lacking - after.map_or(0, |(gap, word)| points_after(candidate, gap, &word));
+    if lacking > MOST_ON_A_SIDE {
+        return None;
+    }
+    let around = Around { before: first.previous(), after };
+    (points_on_the_left(first, candidate, &around) >= lacking).then_some(around)
+}
+
+fn points_on_the_left(first: &Word, candidate: &Candidate, around: &Around) -> i32 {
     let fills_line = (first.left().is_empty() || first.left().ends_with('\n'))
         && candidate.last.right().chars().next().is_none_or(char::is_control);
     let before = around.before.map_or(0, |(gap, word)| points_before(&word, gap, first, candidate));
-    let after = around.after.map_or(0, |(gap, word)| points_after(candidate, gap, &word));
     let signs_off = first.left().ends_with("— ")
         && candidate.last.right().trim_start_matches('\r').chars().next().is_none_or(|c| c == '\n');
     let before = if signs_off { before.max(2) } else { before };
-    before.max(if fills_line && candidate.words > 1 { 1 } else { before }) + after
+    before.max(if fills_line && candidate.words > 1 { 1 } else { before })
 }
 
 fn points_before(word: &Word, gap: &str, first: &Word, candidate: &Candidate) -> i32 {

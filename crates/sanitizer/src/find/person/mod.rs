@@ -68,11 +68,7 @@ impl Names {
         if points + context::MOST_POINTS < ENOUGH || ends_in_code {
             return None;
         }
-        let around = Around::of(first, &candidate.last);
-        let is_beyond_doubt = points + context::LEAST_POINTS >= ENOUGH;
-        if !is_beyond_doubt && points + context::points(first, &candidate, &around) < ENOUGH {
-            return None;
-        }
+        let around = context::vouching(first, &candidate, ENOUGH - points)?;
         let is_brand = points::is_coined(first)
             || (!first.is(Class::ANY_NAME) && points::is_coined(&candidate.last));
         if (is_brand && !is_known) || context::names_a_thing(first, &candidate.last, &around) {

@@ -3,7 +3,8 @@
 mod rewritten;
 pub(super) mod typography;
 
-use super::label::{self, Label, sql, table};
+use super::label::table::{self, Table};
+use super::label::{self, Label, sql};
 use super::lexicon::Class;
 use super::person::Names;
 use super::triggers::{self, Visitor};
@@ -65,9 +66,9 @@ impl Scan<'_> {
 
     fn heading(&mut self, word: &Word) {
         if word.start >= self.done.tables && table::may_head_a_column(word) {
-            match table::header_around(self.text, word.start) {
-                Ok(header) if Label::ending_with(word).is_some() => {
-                    self.done.tables = table::read(self.text, header, self.found);
+            match Table::around(self.text, word.start) {
+                Ok(table) if Label::ending_with(word).is_some() => {
+                    self.done.tables = table.read(self.text, self.found);
                 }
                 Ok(_) => {}
                 Err(looked) => self.done.tables = looked,
@@ -120,9 +121,9 @@ impl Visitor for Scan<'_> {
         }
     }
 
+    #[inline(never)]
     fn digit(&mut self, at: usize) {
-        let is_fraction = matches!(self.text.as_bytes()[..at], [.., b'0'..=b'9', b'.']);
-        if at < self.done.numbers || is_fraction {
+        if at < self.done.numbers {
             return;
         }
         let token = number::token_around(self.text, at);

@@ -4,16 +4,18 @@ use std::iter::successors;
 
 use super::format::{Alphabet, Format};
 use super::vendors::FORMATS;
+use crate::find::lanes::padded;
 use crate::find::spelling::{run, run_back};
 use crate::find::{Finding, Kind};
 
 const BUCKETS: usize = 1 << 13;
+const TELEGRAM: [u8; 2] = *b"AA";
 static OPENINGS: Openings = Openings::new();
 
 /// Finds the few formats that a token could have.
 struct Openings {
-    /// For a hash of three bytes, whether a token may start with them.
-    is_known: [bool; BUCKETS],
+    /// For a hash of three bytes, the [`follower`]s with which they may start a token.
+    followers: [u8; BUCKETS],
     /// For a hash of two bytes, one of the formats that start with them.
     first: [Option<u8>; BUCKETS],
     /// For each format, the next of those.
@@ -23,7 +25,7 @@ struct Openings {
 impl Openings {
     const fn new() -> Self {
         assert!(FORMATS.len() <= u8::MAX as usize);
-        let mut openings = Self { is_known: [false; _], first: [None; _], next: [None; _] };
+        let mut openings = Self { followers: [0; _], first: [None; _], next: [None; _] };
         let mut index = 0;
         while index < FORMATS.len() {
             let prefix = FORMATS[index].prefix.as_bytes();
@@ -31,7 +33,8 @@ impl Openings {
             while digit < 16 {
                 // A prefix of two bytes is followed by hex digits.
                 let third = if prefix.len() > 2 { prefix[2] } else { b"0123456789abcdef"[digit] };
-                openings.is_known[opening(prefix[0], prefix[1], third)] = true;
+                openings.followers[opening(prefix[0], prefix[1], third)] |=
+                    if prefix.len() > 3 { follower(prefix[3]) } else { !0 };
                 digit += 1;
             }
             openings.next[index] =
@@ -41,10 +44,8 @@ impl Openings {
         openings
     }
 
-    fn formats(&self, [first, second, third]: [u8; 3]) -> impl Iterator<Item = &'static Format> {
-        let is_known = self.is_known[opening(first, second, third)];
-        let first = if is_known { self.first[opening(first, second, 0)] } else { None };
-        successors(first, |&index| self.next[usize::from(index)])
+    fn formats(&self, [first, second]: [u8; 2]) -> impl Iterator<Item = &'static Format> {
+        successors(self.first[opening(first, second, 0)], |&index| self.next[usize::from(index)])
             .map(|index| &FORMATS[usize::from(index)])
     }
 }
@@ -54,11 +55,24 @@ const fn opening(first: u8, second: u8, third: u8) -> usize {
         >> (32 - BUCKETS.ilog2())) as usize
 }
 
+/// A bit for the fourth byte of a token.
+const fn follower(byte: u8) -> u8 {
+    1 << (byte % 8)
+}
+
+/// A test that is cheap enough for every long run of token characters.
+#[inline(always)]
+pub(crate) fn may_open_a_token(text: &[u8], start: usize) -> bool {
+    let [first, second, third, fourth] = padded(text, start);
+    (OPENINGS.followers[opening(first, second, third)] & follower(fourth) != 0)
+        | ([first, second] == TELEGRAM)
+}
+
 /// The token that starts at `start`.
-#[inline]
+#[inline(never)]
 pub(crate) fn token(text: &str, start: usize) -> Option<Finding> {
     let bytes = text.as_bytes();
-    if bytes[start..].starts_with(b"AA") {
+    if bytes[start..].starts_with(&TELEGRAM) {
         return telegram_token(bytes, start);
     }
     // One prefix may start another, whose alphabet is wider.

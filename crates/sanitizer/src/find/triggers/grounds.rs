@@ -21,14 +21,27 @@ const UNUSUAL: u8 = 1 << 6;
 /// A town, which starts a name only before a capital.
 const TOWN: u8 = 1 << 7;
 
-/// Whether any holds for the word of `len` bytes that starts `bytes`.
-#[inline(always)]
-pub(super) fn hold(entry: Entry, bytes: &[u8; 17], len: usize) -> bool {
-    let around = [bytes[0], bytes[1], bytes[len], bytes[len + 1]];
-    let of_bytes =
-        (0..4).fold(!0, |grounds, role| grounds & BY_BYTE[usize::from(around[role])][role]);
-    let of_path = WAKES | allow(!0, around[2..] != *b"::");
-    BY_ENTRY[entry.index()] & of_bytes & of_path != 0
+/// Those that the bytes of a word, and after it, allow.
+#[derive(Default, Clone, Copy)]
+pub(super) struct Grounds(u8);
+
+impl Grounds {
+    /// These hold for every class.
+    pub(super) const ALL: Self = Self(!0);
+
+    /// For the word of `len` bytes that starts `bytes`.
+    #[inline(always)]
+    pub(super) fn of(bytes: &[u8; 17], len: usize) -> Self {
+        let around = [bytes[0], bytes[1], bytes[len], bytes[len + 1]];
+        let of_bytes =
+            (0..4).fold(!0, |grounds, role| grounds & BY_BYTE[usize::from(around[role])][role]);
+        Self(of_bytes & (WAKES | allow(!0, around[2..] != *b"::")))
+    }
+
+    #[inline(always)]
+    pub(super) fn hold_for(self, entry: Entry) -> bool {
+        BY_ENTRY[entry.index()] & self.0 != 0
+    }
 }
 
 static BY_ENTRY: [u8; Entry::COUNT] = {

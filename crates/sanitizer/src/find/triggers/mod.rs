@@ -3,15 +3,16 @@
 //! Wrongly guessed branches and waits for memory cost the most. So places are first marked, 64
 //! bytes at a time, and words are then sifted in batches, both nearly without branches.
 
+mod digits;
 mod grounds;
 mod marks;
 mod masks;
 mod sieve;
 
-use super::lanes::BLOCK;
+use super::secret;
 use super::word::Word;
 use marks::Marks;
-use masks::Masks;
+use masks::{STRIDE, Window};
 
 /// What is told of each place. Places of one sort come in order.
 pub(super) trait Visitor {
@@ -27,30 +28,23 @@ pub(super) fn visit(text: &str, visitor: &mut impl Visitor) {
     let bytes = text.as_bytes();
     let (mut words, mut digits, mut long_runs) =
         (Marks::default(), Marks::default(), Marks::default());
-    let mut block = Masks::of(bytes, 0, &Masks::default());
-    for base in (0..text.len()).step_by(BLOCK) {
-        let after = Masks::of(bytes, base + BLOCK, &block);
-        digits.add(base, block.first_digits, ());
-        long_runs.add(base, block.long_runs(&after), ());
-        let lengths = block.lengths(&after);
-        let woken = sieve::waking(bytes, base, block.other_words(&after), &lengths);
-        words.add(base, block.capitalised | woken, lengths);
-        block = after;
+    let mut window = Window::before(bytes);
+    for base in (0..text.len()).step_by(STRIDE) {
+        let masks = window.advance(bytes, base);
+        digits.add(base, masks.first_digits, ());
+        long_runs.add(base, masks.long_runs, ());
+        let woken = sieve::waking(bytes, base, masks.other_words, masks.lengths);
+        words.add(base, masks.capitalised | woken, masks.lengths);
 
-        let is_last = base + BLOCK >= text.len();
+        let is_last = base + STRIDE >= text.len();
         if words.is_full() | is_last {
             sieve::sift(text, &mut words, |word| visitor.word(word));
         }
         if digits.is_full() | is_last {
-            digits.drain(|at, ()| {
-                // `0x`, `[0]` and `1;` start nothing.
-                if !matches!(bytes.get(at + 1), Some(b'x' | b']' | b';')) {
-                    visitor.digit(at);
-                }
-            });
+            digits.sift(|at| digits::hold(bytes, at), |at| visitor.digit(at));
         }
         if long_runs.is_full() | is_last {
-            long_runs.drain(|at, ()| visitor.long_run(at));
+            long_runs.sift(|at| secret::may_open_a_token(bytes, at), |at| visitor.long_run(at));
         }
     }
 }

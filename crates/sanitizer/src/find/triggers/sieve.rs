@@ -2,7 +2,9 @@
 //!
 //! Each step is a short loop over many words, so that their waits for memory overlap.
 
-use super::grounds;
+use std::hint::select_unpredictable;
+
+use super::grounds::Grounds;
 use super::marks::Marks;
 use super::masks::{Lengths, MAX_LEN};
 use crate::find::lanes::{BLOCK, bits, mask_within, padded, window};
@@ -14,7 +16,7 @@ const BATCH: usize = u64::BITS as usize;
 
 /// Which of the `words` of the block at `base` pass the wake filter.
 #[inline(always)]
-pub(super) fn waking(text: &[u8], base: usize, words: u64, lengths: &Lengths) -> u64 {
+pub(super) fn waking(text: &[u8], base: usize, words: u64, lengths: Lengths) -> u64 {
     let mut spare = None;
     let bytes: &[u8; BLOCK + 8] = window(text, base, &mut spare);
     let wakes = |bit| lexicon::wakes(padded(bytes, bit), lengths.at(bit));
@@ -24,59 +26,60 @@ pub(super) fn waking(text: &[u8], base: usize, words: u64, lengths: &Lengths) ->
 /// Takes out the `words`, and visits those for which there are grounds.
 #[inline(never)]
 pub(super) fn sift(text: &str, words: &mut Marks<Lengths>, mut visit: impl FnMut(&Word)) {
-    let mut batch = Batch { text, starts: [0; _], lens: [0; _] };
+    let mut batch = [Marked::default(); BATCH];
     let mut count = 0;
-    words.drain(|at, lengths| {
-        (batch.starts[count % BATCH], batch.lens[count % BATCH]) = (at, lengths.at(at) as u8);
+    words.drain(|base, bit, lengths| {
+        batch[count % BATCH] = Marked::at(text, base + bit, lengths.at(bit));
         count += 1;
         if count % BATCH == 0 {
-            batch.sift(BATCH, &mut visit);
+            look_up(text, &mut batch, &mut visit);
         }
     });
-    batch.sift(count % BATCH, &mut visit);
+    look_up(text, &mut batch[..count % BATCH], &mut visit);
 }
 
-struct Batch<'t> {
-    text: &'t str,
-    starts: [usize; BATCH],
-    lens: [u8; BATCH],
+#[inline(never)]
+fn look_up(text: &str, batch: &mut [Marked], visit: &mut impl FnMut(&Word)) {
+    let kept = batch.iter_mut().rev().fold(0, |kept, word| {
+        word.entry = Entry::of_key(word.key);
+        kept << 1 | u64::from(word.grounds.hold_for(word.entry))
+    });
+    for word in bits(kept).filter_map(|index| batch[index].word(text)) {
+        visit(&word);
+    }
 }
 
-impl Batch<'_> {
-    #[inline(never)]
-    fn sift(&self, count: usize, visit: &mut impl FnMut(&Word)) {
-        let (text, count) = (self.text, count.min(BATCH));
-        let word =
-            |index: usize| (self.starts[index], usize::from(self.lens[index]) % (MAX_LEN + 1));
-        let mut entries = [Entry::default(); BATCH];
-        for (index, entry) in entries[..count].iter_mut().enumerate() {
-            let (start, len) = word(index);
-            *entry = Entry::of_packed(lexicon::pack_ascii(padded(text.as_bytes(), start), len));
+#[derive(Default, Clone, Copy)]
+struct Marked {
+    start: usize,
+    key: u64,
+    len: u8,
+    is_plain: bool,
+    grounds: Grounds,
+    entry: Entry,
+}
+
+impl Marked {
+    #[inline(always)]
+    fn at(text: &str, start: usize, len: usize) -> Self {
+        let mut spare = None;
+        let bytes = window(text.as_bytes(), start, &mut spare);
+        let is_plain = is_plain(padded(bytes, 0), len);
+        let key = lexicon::key(lexicon::pack_ascii(padded(bytes, 0), len));
+        let grounds = select_unpredictable(is_plain, Grounds::of(bytes, len), Grounds::ALL);
+        Self { start, key, len: len as u8, is_plain, grounds, entry: Entry::default() }
+    }
+
+    #[inline(always)]
+    fn word<'t>(&self, text: &'t str) -> Option<Word<'t>> {
+        let (start, len) = (self.start, usize::from(self.len));
+        if !self.is_plain {
+            return Word::part_at(text, start);
         }
-        let kept = (0..count).rev().fold(0, |kept, index| {
-            let ((start, len), mut spare) = (word(index), None);
-            let bytes = window(text.as_bytes(), start, &mut spare);
-            let is_kept =
-                grounds::hold(entries[index], bytes, len) | !is_plain(padded(bytes, 0), len);
-            kept << 1 | u64::from(is_kept)
-        });
-        for index in bits(kept) {
-            let (start, len) = word(index);
-            let bytes = padded(text.as_bytes(), start);
-            if is_plain(bytes, len) {
-                let all = (1 << len) - 1;
-                let shape = Shape::of(all, mask_within(bytes, b'A', b'Z') & all, 0);
-                visit(&Word {
-                    text,
-                    start,
-                    end: start + len,
-                    shape,
-                    class: entries[index].class(),
-                });
-            } else if let Some(word) = Word::part_at(text, start) {
-                visit(&word);
-            }
-        }
+        let all = (1 << len) - 1;
+        let capitals = mask_within(padded(text.as_bytes(), start), b'A', b'Z');
+        let shape = Shape::of(all, capitals & all, 0);
+        Some(Word { text, start, end: start + len, shape, class: self.entry.class() })
     }
 }
 
