@@ -31,14 +31,13 @@ patterns! {
     HYPHENATED = [b'-', b'a'..=b'z', _];
     JOINED = [b'_', b'A'..=b'Z' | b'a'..=b'z', _];
     HUMP = [b'A'..=b'Z', _, _];
-    STOP = [b'.', b' ' | b'\n', _];
-    PAUSE = [b',' | b';', _, _];
+    /// Not a row of dots, which leads to a value on a form.
+    STOP = [b'.', 0..=b'-' | b'/'.., _];
+    DEAD_END = [b',' | b';' | b'/' | b'`' | b'[' | b'}', _, _];
     CALL = [b'(' | b'.', b')' | b'a'..=b'z', b'a'..=b'z' | b')' | b','];
     /// These may start the arguments of a call.
     OPENING = [b'(' | b'"' | b'\'', _, _];
-    MARK = [
-        b'\n' | b'\r' | b'"' | b'\'' | b'`' | b'.' | b'/' | b'(' | b')' | b'[' | b']' | b'}', _, _
-    ];
+    MARK = [b'\n' | b'\r' | b'"' | b'\'' | b'.' | b'(' | b')' | b']', _, _];
 }
 
 /// Whether a value may follow a label that ends with `word`, whatever the label is.
@@ -49,7 +48,7 @@ pub(crate) fn may_lead(word: &Word) -> bool {
     let is_asked = any_within::<MAX_QUESTION>(bytes, word.end, b'?', b'?');
     let sequel = Sequel::of(padded(bytes, word.end));
     let is_short = word.is(Class::ABBREVIATION) | (word.end - word.start == 1);
-    let is_cut = sequel.is(Sequel::PAUSE)
+    let is_cut = sequel.is(Sequel::DEAD_END)
         | sequel.is(Sequel::STOP) & !is_short
         | sequel.is(Sequel::CALL) & !word.is(OF_SECRETS);
     (has_digits | may_end_any(word) | word.is(OF_OTHERS)) & (is_asked | !is_cut)

@@ -16,8 +16,13 @@ const DELIMITERS: [u8; 4] = *b"\t|;,";
 /// Whether the label that ends with `word` is at the end of a cell, or nearly so.
 pub(crate) fn may_head_a_column(word: &Word) -> bool {
     let right = word.bytes_after();
-    let suffix = span(right, 8, |lane| alphanumeric(lane) | any_of(lane, b"_ \""));
-    let padding = span(&right[suffix..], MAX_HEADING, |lane| any_of(lane, b" "));
+    let block = Block::<16>::at(right, 0);
+    let in_suffix = block.mask(|lane| alphanumeric(lane) | any_of(lane, b"_ \""));
+    let suffix = (in_suffix & 0xff).trailing_ones() as usize;
+    let padding = match (block.mask(|lane| any_of(lane, b" ")) >> suffix).trailing_ones() {
+        8.. => span(&right[suffix..], MAX_HEADING, |lane| any_of(lane, b" ")),
+        few => few as usize,
+    };
     let [delimiter, next] = padded(right, suffix + padding);
     let ends_a_line_of_code = is_one_of(delimiter, b",;") & (next == b'\n');
     is_one_of(delimiter, b"\t|;,\r\n") & !ends_a_line_of_code

@@ -1,6 +1,6 @@
 //! Digits in groups: `4111 1111`, `555-0199`, `10.0.0.1`.
 
-use crate::find::lanes::{span, within};
+use crate::find::lanes::{Block, any_of, span, within};
 
 const MAX_GROUPS: usize = 8;
 const MAX_GROUP: usize = 24;
@@ -85,4 +85,13 @@ impl<'t> Groups<'t> {
     pub(super) fn first_digit(&self) -> u8 {
         self.text[self.start] - b'0'
     }
+}
+
+/// Whether the groups that start `bytes` may have five digits, which would lie within one lane.
+#[inline(always)]
+pub(super) fn may_have_five_digits(bytes: &[u8]) -> bool {
+    let block = Block::<16>::at(bytes, 0);
+    let in_groups = block.mask(|lane| within(lane, b' ', b'9') & !any_of(lane, b",/"));
+    let digits = block.mask(|lane| within(lane, b'0', b'9')) & (in_groups ^ (in_groups + 1));
+    (1..5).fold(digits, |rest, _| rest & rest.wrapping_sub(1)) != 0
 }

@@ -13,7 +13,8 @@ mod shape;
 
 use std::ops::Range;
 
-use super::lanes::{alphanumeric, count_within, span, span_back};
+use super::lanes::{alphanumeric, span, span_back};
+use super::spelling::is_one_of;
 use super::{Finding, Kind};
 use groups::Groups;
 
@@ -29,6 +30,14 @@ pub(super) fn token_around(text: &str, at: usize) -> Range<usize> {
 #[inline]
 pub(super) fn read(text: &str, token: Range<usize>) -> Option<Finding> {
     let (left, rest) = text.as_bytes().split_at(token.start);
+    let has_five_digits = groups::may_have_five_digits(rest);
+    // Only IPv6 addresses, codes with letters and degrees can have fewer.
+    let is_exempt = rest.get(token.len()).is_some_and(|&next| is_one_of(next, b":\xc2"))
+        | left.ends_with(b":")
+        | rest[0].is_ascii_uppercase();
+    if !(has_five_digits | is_exempt) {
+        return None;
+    }
     let continues = match rest[token.len()..] {
         [b':', b'a'..=b'f', ..] => true,
         [b' ' | b'-' | b'.' | b':' | b'(' | b')' | b'/' | 0xc2, next, ..] => {
@@ -37,11 +46,11 @@ pub(super) fn read(text: &str, token: Range<usize>) -> Option<Finding> {
         _ => false,
     };
     let is_long = token.len() >= 8 || continues || left.ends_with(b"::");
-    (is_long && !rest.starts_with(b"0x")).then(|| by_format(text, token))?
+    (is_long && !rest.starts_with(b"0x")).then(|| by_format(text, token, has_five_digits))?
 }
 
 #[inline(never)]
-fn by_format(text: &str, token: Range<usize>) -> Option<Finding> {
+fn by_format(text: &str, token: Range<usize>, has_five_digits: bool) -> Option<Finding> {
     let bytes = text.as_bytes();
     let (start, right) = (token.start, &bytes[token.end..]);
     if (right.starts_with(b":") || bytes[..start].ends_with(b":"))
@@ -61,9 +70,7 @@ fn by_format(text: &str, token: Range<usize>) -> Option<Finding> {
     if is_inside_a_number(&bytes[..start]) {
         return None;
     }
-    // Every format has five digits or more, and five in groups lie within sixteen bytes.
-    let may_have_five = count_within::<16>(bytes, start, b'0', b'9') >= 5;
-    let groups = may_have_five.then(|| Groups::at(text, start));
+    let groups = has_five_digits.then(|| Groups::at(text, start));
     let Some(groups) = groups.filter(|groups| groups.digits >= 5) else {
         return coordinates::in_degrees(text, start);
     };

@@ -2,7 +2,7 @@
 
 use super::candidate::Candidate;
 use crate::find::lexicon::Class;
-use crate::find::spelling::{in_word, is_one_of};
+use crate::find::spelling::is_one_of;
 use crate::find::word::{Shape, Word};
 
 /// The bounds of the points that the words on either side give.
@@ -20,28 +20,6 @@ impl<'t> Around<'t> {
     #[inline(always)]
     pub(super) fn of(first: &Word<'t>, last: &Word<'t>) -> Self {
         Self { before: first.previous(), after: last.next() }
-    }
-}
-
-/// Whether the word is part of an identifier, a path or an expression.
-pub(super) fn is_code(word: &Word) -> bool {
-    let follows_code = match word.bytes_before() {
-        [.., b'_' | b'&' | b'`' | b'$' | b'#' | b'\\' | b'<'] | [.., b':', b':'] => true,
-        [.., b'.' | b'/' | b'-' | b'@'] if word.shape != Shape::Capitalised => true,
-        [.., b'a'..=b'z', b'/'] => true,
-        [.., b')' | b'a'..=b'z', b'.'] => !word.is(Class::COMMON_NAME),
-        [.., b'-' | b'=', b'>', b' '] => true,
-        _ => word.left().ends_with(in_word),
-    };
-    follows_code || continues_as_code(word)
-}
-
-pub(super) fn continues_as_code(word: &Word) -> bool {
-    match word.bytes_after() {
-        [b'<', b'/' | b'b', ..] => false,
-        [b'_' | b'(' | b'<' | b'[' | b'`' | b'=' | b'@', ..] => true,
-        [b':', b':', ..] | [b' ', b'{' | b'=', ..] | [b'.', b'a'..=b'z', ..] => true,
-        _ => word.right().starts_with(in_word),
     }
 }
 

@@ -4,6 +4,7 @@
 //! ([`points`]), and what stands around it ([`context`]).
 
 mod candidate;
+mod code;
 mod context;
 mod cue;
 mod opening;
@@ -42,9 +43,20 @@ pub(super) struct Names {
 impl Names {
     /// The name that starts with `part`, which for `McAllister` is just `Mc`.
     pub(super) fn read(&mut self, part: &Word) -> Option<Finding> {
-        let first =
-            &if part.is(Class::NAME_PREFIX) { Word::at(part.text, part.start)? } else { *part };
-        if first.start < self.done || !opening::may_start_with(first) || context::is_code(first) {
+        let whole;
+        let first = if part.is(Class::NAME_PREFIX) {
+            whole = Word::at(part.text, part.start)?;
+            &whole
+        } else {
+            part
+        };
+        (first.start >= self.done && opening::may_start_with(first))
+            .then(|| self.read_from(first))?
+    }
+
+    #[inline(never)]
+    fn read_from(&mut self, first: &Word) -> Option<Finding> {
+        if code::surrounds(first) {
             return None;
         }
         let is_known = first.has_capital() && self.recent.has(first);
@@ -61,9 +73,9 @@ impl Names {
             + if is_known { 4 } else { 3 * i32::from(is_listed && !first.is(Class::PLACE)) };
         // The hyphen of `Kim Min-jun` is not that of an option.
         let ends_in_code = if candidate.words > 2 && candidate.last.left().ends_with('-') {
-            context::continues_as_code(&candidate.last)
+            code::follows(&candidate.last)
         } else {
-            context::is_code(&candidate.last)
+            code::surrounds(&candidate.last)
         };
         if points + context::MOST_POINTS < ENOUGH || ends_in_code {
             return None;
@@ -86,8 +98,7 @@ impl Names {
     /// The name after a word such as `hi` or `ask`.
     #[inline(never)]
     pub(super) fn read_after_cue(&mut self, cue: &Word) -> Option<Finding> {
-        let (first, last) =
-            cue::name_after(cue).filter(|(_, last)| !context::continues_as_code(last))?;
+        let (first, last) = cue::name_after(cue).filter(|(_, last)| !code::follows(last))?;
         self.recent.add(cue.text, first.start..last.end);
         Some(Kind::Person.at(first.start..last.end))
     }
@@ -125,7 +136,7 @@ pub(super) fn labelled(
         && !first.is(candidate::STARTS_SOMETHING_ELSE)
         && (link == Link::Assigned || first.is(Class::SPANISH));
     let is_name = (candidate.points + expected as i32 >= ENOUGH || is_any_word)
-        && !(is_next_label || context::continues_as_code(&last))
+        && !(is_next_label || code::follows(&last))
         && (is_certain || !context::names_a_thing(&first, &last, &Around::of(&first, &last)));
     is_name.then(|| Kind::Person.at(first.start..last.end))
 }

@@ -7,14 +7,15 @@ use crate::find::word::{Shape, Word};
 
 /// A test that is cheap enough for every capitalised word.
 pub(super) fn may_start_with(word: &Word) -> bool {
-    match word.shape {
-        Shape::Initial => word.right().starts_with(['.', '\'', '’', 'ª']),
-        Shape::Capitalised if word.is(Class::PERSON_BEFORE) => false,
-        Shape::Capitalised => word.is(Class::ANY_NAME) || !word.is(Class::ORDINARY),
-        Shape::Upper => word.is(Class::ANY_NAME),
-        Shape::Lower => word.is(Class::COMMON_GIVEN) && !word.is(Class::ORDINARY),
-        Shape::Number | Shape::Mixed => false,
-    }
+    let (is_name, is_ordinary) = (word.is(Class::ANY_NAME), word.is(Class::ORDINARY));
+    let allow = |shape: Shape, condition: bool| u8::from(condition) << shape as u8;
+    // A `match` would be a jump that the processor cannot foresee.
+    let shapes =
+        allow(Shape::Capitalised, !word.is(Class::PERSON_BEFORE) & (is_name | !is_ordinary))
+            | allow(Shape::Upper, is_name)
+            | allow(Shape::Lower, word.is(Class::COMMON_GIVEN) & !is_ordinary);
+    shapes & allow(word.shape, true) != 0
+        || (word.shape == Shape::Initial && word.right().starts_with(['.', '\'', '’', 'ª']))
 }
 
 /// Whether the word is too weak to be a name alone, and nothing that could help stands by it.
