@@ -8,6 +8,7 @@ mod labelled;
 mod name_first;
 mod number_first;
 mod postcode_last;
+mod setting;
 mod tail;
 mod type_first;
 mod unnumbered;
@@ -17,6 +18,7 @@ use std::ops::Range;
 use super::lexicon::Class;
 use super::word::{Shape, Word};
 use super::{Finding, Kind};
+use setting::Setting;
 
 pub(super) use labelled::labelled;
 
@@ -45,35 +47,11 @@ pub(super) fn from_street_type(word: &Word) -> Option<Finding> {
 /// The address, or the postcode, that the number at `token` is part of.
 #[inline]
 pub(super) fn from_number(text: &str, token: Range<usize>) -> Option<Finding> {
-    let (left, right) = (&text.as_bytes()[..token.start], &text.as_bytes()[token.end..]);
-    let name_follows = matches!(
-        right,
-        [b' ', b'A'..=b'Z' | b'a'..=b'z' | b'1'..=b'9' | 0xc3.., ..] | [b',', b' ', b'A'..=b'Z', ..]
-    );
-    let name_precedes = matches!(
-        left,
-        [.., b'A'..=b'Z' | b'a'..=b'z' | 0x80.., b' ']
-            | [.., b'a'..=b'z' | 0x80.., b',' | b'.', b' ']
-    );
-    let may_be_postcode = (token.len() > 3 || matches!(right, [b' ' | b'-', b'0'..=b'9', ..]))
-        && matches!(
-            left,
-            [.., b'A'..=b'Z' | b'a'..=b'z', b' ' | b'-'] | [.., b',', b' '] | [.., b'\n']
-        );
-    let stands_alone = !matches!(left, [.., b'.' | b'_' | b':' | b'$' | b'%']);
-    let has_neighbour = name_follows || name_precedes || may_be_postcode;
-    if token.len() > 7 || !stands_alone || !has_neighbour || !is_house_number(&text[token.clone()])
-    {
+    let setting = Setting::of(text.as_bytes(), &token)?;
+    if !is_house_number(&text[token.clone()]) {
         return None;
     }
-    around(Word::at(text, token.start)?, Setting { name_precedes, name_follows, may_be_postcode })
-}
-
-/// What the bytes on either side of a number allow.
-struct Setting {
-    name_precedes: bool,
-    name_follows: bool,
-    may_be_postcode: bool,
+    around(Word::at(text, token.start)?, setting)
 }
 
 #[inline(never)]

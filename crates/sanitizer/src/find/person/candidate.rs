@@ -20,6 +20,8 @@ pub(super) const STARTS_SOMETHING_ELSE: Class = Class::union(&[
 
 pub(super) struct Candidate<'t> {
     pub(super) last: Word<'t>,
+    /// The gap after the last word, and the word after that.
+    pub(super) after: Option<(&'t str, Word<'t>)>,
     /// The count of words, less initials and particles.
     pub(super) words: usize,
     pub(super) points: i32,
@@ -34,12 +36,14 @@ impl<'t> Candidate<'t> {
         if !is_word || (first.is(NEVER_IN_A_NAME) && !is_initial && !is_particle) {
             return None;
         }
-        let mut run = Self { last: *first, words: 0, points: 0 };
+        let mut run = Self { last: *first, after: first.next(), words: 0, points: 0 };
         if !is_initial && !first.is(NEVER_IN_A_NAME) {
             (run.words, run.points) = (1, points::as_first(first));
         }
         let (mut previous, mut has_initial, mut best_later) = (*first, is_initial, 0);
-        for (gap, word) in first.following().take(MAX_WORDS) {
+        let mut next = run.after;
+        for _ in 0..MAX_WORDS {
+            let Some((gap, word)) = next else { break };
             let is_inverted =
                 gap == ", " && run.words <= 2 && run.is_inverted(first, &word, is_expected);
             if !joins(&previous, gap) && !is_inverted && !is_wrapped(&previous, gap, &word) {
@@ -59,6 +63,10 @@ impl<'t> Candidate<'t> {
                 (run.last, run.words) = (word, run.words + 1);
             } else if gap != "." || word.as_str() != "a" {
                 break;
+            }
+            next = word.next();
+            if run.last.start == word.start {
+                run.after = next;
             }
         }
         // `Nkechi O.`

@@ -62,7 +62,7 @@ pub(super) fn vouching<'t>(
     if lacking <= LEAST_POINTS {
         return Some(Around::of(first, &candidate.last));
     }
-    let after = candidate.last.next();
+    let after = candidate.after;
     let lacking = lacking - after.map_or(0, |(gap, word)| points_after(candidate, gap, &word));
     if lacking > MOST_ON_A_SIDE {
         return None;
