@@ -17,7 +17,15 @@ impl<const N: usize> Block<N> {
     /// A bit for each of the first [`BLOCK`] bytes that passes `test`.
     #[inline(always)]
     pub(crate) fn mask(&self, test: impl Fn(u8x16) -> u8x16) -> u64 {
-        self.lanes().rev().fold(0, |mask, lane| mask << 16 | u64::from(test(lane).to_bitmask()))
+        self.mask_above(0, 0, test)
+    }
+
+    /// Like [`mask`](Self::mask), added to `below` from the bit `at`.
+    #[inline(always)]
+    pub(crate) fn mask_above(&self, below: u64, at: usize, test: impl Fn(u8x16) -> u8x16) -> u64 {
+        self.lanes().enumerate().fold(below, |mask, (index, lane)| {
+            mask | u64::from(test(lane).to_bitmask()) << (at + 16 * index)
+        })
     }
 
     #[inline(always)]

@@ -72,15 +72,15 @@ impl Window {
     /// Drops [`STRIDE`] bytes, and puts `block` at the bit `at`.
     #[inline(always)]
     fn take_in<const N: usize>(&mut self, block: Block<N>, at: usize) {
-        let join = |old: u64, new: u64| old >> STRIDE | new << at;
-        let joiner = block.mask(|lane| within(lane, b'-', b'/') | any_of(lane, b"_"));
         let lead = if block.is_ascii() { 0 } else { block.mask(|lane| within(lane, 0xc3, 0xd4)) };
         *self = Self {
-            small: join(self.small, block.mask(|lane| within(lane, b'a', b'z'))),
-            capital: join(self.capital, block.mask(|lane| within(lane, b'A', b'Z'))),
-            digit: join(self.digit, block.mask(|lane| within(lane, b'0', b'9'))),
-            joiner: join(self.joiner, joiner),
-            lead: join(self.lead, lead),
+            small: block.mask_above(self.small >> STRIDE, at, |lane| within(lane, b'a', b'z')),
+            capital: block.mask_above(self.capital >> STRIDE, at, |lane| within(lane, b'A', b'Z')),
+            digit: block.mask_above(self.digit >> STRIDE, at, |lane| within(lane, b'0', b'9')),
+            joiner: block.mask_above(self.joiner >> STRIDE, at, |lane| {
+                within(lane, b'-', b'/') | any_of(lane, b"_")
+            }),
+            lead: self.lead >> STRIDE | lead << at,
         };
     }
 }
