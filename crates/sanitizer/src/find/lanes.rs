@@ -22,7 +22,7 @@ impl<const N: usize> Block<N> {
 
     /// Like [`mask`](Self::mask), added to `below` from the bit `at`.
     #[inline(always)]
-    pub(crate) fn mask_above(&self, below: u64, at: usize, test: impl Fn(u8x16) -> u8x16) -> u64 {
+    pub(super) fn mask_above(&self, below: u64, at: usize, test: impl Fn(u8x16) -> u8x16) -> u64 {
         self.lanes().enumerate().fold(below, |mask, (index, lane)| {
             mask | u64::from(test(lane).to_bitmask()) << (at + 16 * index)
         })

@@ -32,7 +32,11 @@ macro_rules! patterns {
             };
 
             impl $set {
-                $($(#[$about])* #[allow(dead_code, reason = "may count only among the rest")] $vis const $name: u32 = 1 << Bit::$name as u32;)+
+                $(
+                    $(#[$about])*
+                    #[allow(dead_code, reason = "may count only among the rest")]
+                    $vis const $name: u32 = 1 << Bit::$name as u32;
+                )+
 
                 #[inline(always)]
                 fn of(bytes: [u8; $len]) -> Self {

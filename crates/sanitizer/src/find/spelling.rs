@@ -25,7 +25,7 @@ impl Spelling {
             .unwrap_or_else(|| Self::by_character(text.get(start..).unwrap_or_default(), PART))
     }
 
-    /// The word that starts `bytes`, unless it goes on past them or with a letter that is not ASCII.
+    /// The word that starts `bytes`, unless it runs past them or into a non-ASCII letter.
     #[inline(always)]
     pub(super) fn of_ascii<const PART: bool>(bytes: [u8; 16]) -> Option<Self> {
         let mask = |low, high| mask_within(bytes, low, high);

@@ -67,7 +67,9 @@ fn leads_on(word: &Word, sequel: Sequel, has_digits: bool) -> bool {
         & !word.is(Class::ADDRESS_LABEL)
         & (word.shape != Shape::Upper)
         & sequel.is(Sequel::WORD | Sequel::CAPITAL | Sequel::HYPHENATED);
-    if is_identifier | is_everyday {
+    if is_everyday & !has_digits {
+        false
+    } else if is_identifier | is_everyday {
         let next = Word::part_at(word.text, word.end + usize::from(!sequel.is(Sequel::HUMP)));
         next.is_some_and(|next| {
             next.is(Class::NUMBER_WORD) | next.is(Class::FILLER) & is_identifier

@@ -37,13 +37,15 @@ fn header_around(text: &str, at: usize) -> Result<Range<usize>, usize> {
     if len == MAX_HEADER || bytes.get(end) != Some(&b'\n') {
         return Err(end);
     }
-    let start = at - span_back(&bytes[..at], MAX_HEADER - len, in_header);
     // A line of code or prose ends with a delimiter, or with a long stretch that has none.
     let dangles = matches!(bytes[at..end].trim_ascii_end(), [.., b',' | b';']);
     let last_heading = span_back(&bytes[..end], MAX_HEADING + 1, |lane| !any_of(lane, &DELIMITERS));
+    if dangles || last_heading > MAX_HEADING {
+        return Err(end);
+    }
+    let start = at - span_back(&bytes[..at], MAX_HEADER - len, in_header);
     let is_whole = start == 0 || matches!(bytes[start - 1], b'\n' | b':');
-    let is_parted = last_heading < (end - start).min(MAX_HEADING + 1);
-    if is_whole && is_parted && !dangles { Ok(start..end) } else { Err(end) }
+    if is_whole && last_heading < end - start { Ok(start..end) } else { Err(end) }
 }
 
 /// A header with a row of the same width under it.

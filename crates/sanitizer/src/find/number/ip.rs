@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
 
 use super::groups::Groups;
+use crate::find::lanes::count_within;
 use crate::find::spelling::{run, run_back};
 use crate::find::word::Word;
 use crate::find::{Finding, Kind};
@@ -46,6 +47,10 @@ fn is_browser_version(left: &str, address: Ipv4Addr) -> bool {
 /// The IPv6 address that has a group at `at`.
 pub(super) fn v6_around(text: &str, at: usize) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
+    // An address has two colons near each of its groups, and a slice or a key has one.
+    if count_within::<32>(bytes, at.saturating_sub(16), b':', b':') < 2 {
+        return None;
+    }
     let in_address = |byte: u8| byte.is_ascii_hexdigit() || byte == b':';
     let mut start = at - run_back(&bytes[..at], MAX_V6, in_address);
     let end = at + run(&bytes[at..], MAX_V6, |byte| in_address(byte) || byte == b'.');

@@ -142,13 +142,13 @@ impl<'t> Candidate<'t> {
             || (word.is(Class::ANY_NAME) && (!follows_particle || is_expected))
             || (is_first_surname && self.points >= 6 && !word.is(Class::ENGLISH))
             || (is_expected && word.is(Class::SPANISH) && !word.right().starts_with(':'))
-            || word.next().is_some_and(|(gap, next)| {
-                gap == " "
-                    && next.shape == word.shape
-                    && next.is(Class::COMMON_SURNAME)
-                    && !next.is(Class::ORDINARY)
-                    && word.is(Class::SPANISH)
-            })
+            || (word.is(Class::SPANISH)
+                && word.next().is_some_and(|(gap, next)| {
+                    gap == " "
+                        && next.shape == word.shape
+                        && next.is(Class::COMMON_SURNAME)
+                        && !next.is(Class::ORDINARY)
+                }))
     }
 
     /// What speaks against the run as a whole.

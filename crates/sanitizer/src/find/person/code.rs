@@ -9,7 +9,8 @@ use crate::find::word::{Shape, Word};
 patterns! {
     struct Before(3 bytes);
     GLUED = [
-        _, _, b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'&' | b'`' | b'$' | b'#' | b'\\' | b'<'
+        _, _,
+        b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'&' | b'`' | b'$' | b'#' | b'\\' | b'<'
     ];
     MODULE = [_, b':', b':'];
     FOLDER = [_, b'a'..=b'z', b'/'];
@@ -21,7 +22,9 @@ patterns! {
 
 patterns! {
     struct After(2 bytes);
-    GLUED = [b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'(' | b'<' | b'[' | b'`' | b'=' | b'@', _];
+    GLUED = [
+        b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'(' | b'<' | b'[' | b'`' | b'=' | b'@', _
+    ];
     /// `</td>`, `<br>`
     TAG = [b'<', b'/' | b'b'];
     ITEM = [b':', b':'];

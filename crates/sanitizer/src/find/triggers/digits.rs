@@ -1,4 +1,6 @@
 //! The grounds for a closer look at some digits.
+//!
+//! A reader of numbers or addresses is given only the digits that match one of these patterns.
 
 use crate::find::lanes::{last_lane, mask_within, window};
 use crate::find::patterns::patterns;

@@ -1,7 +1,7 @@
 //! The pass over every byte, which marks where something could start.
 //!
-//! Wrongly guessed branches and waits for memory cost the most. So places are first marked, 64
-//! bytes at a time, and words are then sifted in batches, both nearly without branches.
+//! Wrongly guessed branches and waits for memory cost the most. So places are first marked, a
+//! window at a time, and then sifted in batches, both nearly without branches.
 
 mod digits;
 mod grounds;

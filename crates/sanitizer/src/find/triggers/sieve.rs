@@ -49,6 +49,7 @@ fn look_up(text: &str, batch: &mut [Marked], visit: &mut impl FnMut(&Word)) {
     }
 }
 
+/// A word that waits for its look-up.
 #[derive(Default, Clone, Copy)]
 struct Marked {
     start: usize,

@@ -18,3 +18,19 @@ fn nothing_is_lost_between_batches() {
     let crowd = "Q ".repeat(47) + "and so on\n";
     assert_marks(&[&LINES.repeat(200), &(crowd + LINES).repeat(200)]);
 }
+
+#[test]
+fn codes_with_few_digits_pass_the_sieve() {
+    for code in ["M1 1AE", "W1A 0AX", "K1A 0B1", "ABCPE1234F", "FDAB::A1", "FDAB::ABC1", "40°25'N"]
+    {
+        assert_marks(&[&format!("«{code}»"), &format!("see («{code}») there")]);
+    }
+}
+
+#[test]
+fn a_quoted_delimiter_parts_no_cells_at_any_offset() {
+    for offset in 0..=130 {
+        let note = format!("\"{}, and, so, on\"", "x".repeat(offset));
+        assert_marks(&[&format!("note,zip,size\n{note},«90210»,3\n{note},«10001»,4")]);
+    }
+}
