@@ -35,7 +35,7 @@ pub use money::{ParseUsdError, Usd};
 pub use names::{InvalidModuleId, KeyId, ModuleId, Name, RequestId};
 pub use outbound::{Departure, Outbound, Recorded, Scrubbed, Scrubbing};
 pub use pattern::Pattern;
-pub use pieces::joined_if_short;
+pub use pieces::{Pieces, joined_if_short};
 pub use program::Program;
 pub use refusal::{Code, Refusal};
 pub use rights::{

@@ -5,7 +5,7 @@ use bytes::Bytes;
 
 use crate::ledger::{Dispatch, Durability, Entry, Ledger, LedgerDown};
 use crate::{
-    ComputeTier, Credential, Leeway, ModuleId, Originals, Refusal, Sanitizer, Scrub, Tally,
+    ComputeTier, Credential, Leeway, ModuleId, Originals, Pieces, Refusal, Sanitizer, Scrub, Tally,
     Upstream,
 };
 
@@ -16,7 +16,7 @@ pub struct Outbound {
     /// What proves Doorman's identity there.
     pub credential: Option<Arc<Credential>>,
     /// The chat request.
-    pub body: Bytes,
+    pub body: Pieces,
     /// For the link to mark.
     pub departure: Departure,
 }
@@ -59,17 +59,18 @@ impl Scrubbed<Outbound> {
         if !request.upstream.is_scrubbed() {
             return Ok((Self(request), None));
         }
-        let Scrub { body, originals, tally } = sanitizer.scrub(&request.body, module, leeway)?;
-        request.body = body.map_or(request.body, Bytes::from);
+        let whole = request.body.joined();
+        let Scrub { body, originals, tally } = sanitizer.scrub(&whole, module, leeway)?;
+        request.body = body.map_or(whole, Bytes::from).into();
         Ok((Self(request), Some(Scrubbing { originals, tally })))
     }
 
     /// What will be sent.
-    pub fn body(&self) -> &[u8] {
+    pub fn body(&self) -> &Pieces {
         &self.0.body
     }
 
-    /// Keeps `guard` alive for as long as the body is in memory.
+    /// Keeps `guard` alive for as long as the body's first piece, which is Doorman's copy, is in memory.
     pub fn guarded_by(mut self, guard: impl Send + 'static) -> Self {
         struct Guarded<G>(Bytes, G);
 
@@ -79,7 +80,8 @@ impl Scrubbed<Outbound> {
             }
         }
 
-        self.0.body = Bytes::from_owner(Guarded(self.0.body, guard));
+        let Pieces([own, ..]) = &mut self.0.body;
+        *own = Bytes::from_owner(Guarded(std::mem::take(own), guard));
         self
     }
 }

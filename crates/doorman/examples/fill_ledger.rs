@@ -12,6 +12,10 @@ use doorman::ports::{ComputeTier, RequestId, ServiceTier, Usd};
 use doorman::{Admin, Home};
 use tokio::task::JoinSet;
 
+/// The server's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// As many as the streams that a server is to hold open.
 const WRITERS: u64 = 10_000;
 /// In ten million entries, each is named by twenty calls, spread over the whole ledger.
@@ -26,9 +30,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let admin = Admin::open(Home::locate(Some(config.into()))?, "bench".into()).await?;
     let ledger = Arc::new(admin.open_ledger().await?);
 
-    let (start, mut writers) = (Instant::now(), JoinSet::new());
+    let (model, start, mut writers) = (Arc::new(model()), Instant::now(), JoinSet::new());
     for writer in 0..WRITERS {
-        let (ledger, model) = (ledger.clone(), model());
+        let (ledger, model) = (ledger.clone(), model.clone());
         writers.spawn(async move {
             for entry in
                 (writer..calls).step_by(WRITERS as usize).flat_map(|call| entries_of(call, &model))

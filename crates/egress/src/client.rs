@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use doorman_core::{Answer, Credential, Departure, LinkError, Reach, SendError};
+use doorman_core::{Answer, Credential, Departure, LinkError, Pieces, Reach, SendError};
 use http::{HeaderMap, HeaderValue, Method, Uri, header};
 use http_body_util::Full;
 use secrecy::ExposeSecret;
@@ -15,7 +15,7 @@ const USER_AGENT: HeaderValue =
     HeaderValue::from_static(concat!("doorman/", env!("CARGO_PKG_VERSION")));
 
 /// A body and its type.
-pub(crate) type Content = (Bytes, HeaderValue);
+pub(crate) type Content = (Pieces, HeaderValue);
 
 pub(crate) struct Client {
     host: HeaderValue,
@@ -92,7 +92,7 @@ impl Client {
         if let Some(content_type) = content_type {
             headers.insert(header::CONTENT_TYPE, content_type);
         }
-        let mut request = Outgoing::new(Full::new(body.unwrap_or_default()));
+        let mut request = Outgoing::new(Full::new(body.unwrap_or_default().chained()));
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
             (method, path.clone(), headers);
         Ok(request)

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use bytes::Bytes;
+use bytes::{Bytes, buf::Chain};
 use doorman_core::{Departure, SendError};
 use http::{Request, Response};
 use http_body_util::Full;
@@ -16,13 +16,14 @@ use tokio::time::{Instant, Sleep, sleep};
 
 use crate::{dial::Socket, outlet::Outlet};
 
-pub(crate) type Outgoing = Request<Full<Bytes>>;
+type Body = Full<Chain<Chain<Bytes, Bytes>, Bytes>>;
+pub(crate) type Outgoing = Request<Body>;
 
 /// One HTTP/1.1 connection, which moves only while its holder drives it.
 pub(crate) struct Connection {
-    sender: http1::SendRequest<Full<Bytes>>,
+    sender: http1::SendRequest<Body>,
     /// Gone once the socket is closed.
-    driver: Option<http1::Connection<TokioIo<Outlet>, Full<Bytes>>>,
+    driver: Option<http1::Connection<TokioIo<Outlet>, Body>>,
     is_flushed: Arc<AtomicBool>,
     timeout: Duration,
     last_active: Instant,

@@ -46,7 +46,7 @@ impl Webhook {
         LedgerLines(lines): LedgerLines,
         credential: Option<Arc<Credential>>,
     ) -> Result<u16, SendError> {
-        let content = Some((lines, JSON_LINES));
+        let content = Some((lines.into(), JSON_LINES));
         let mut answer =
             self.client.exchange(&self.path, content, credential, Departure::default()).await?;
         // Read to its end, so that the connection serves again.

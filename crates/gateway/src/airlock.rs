@@ -15,7 +15,7 @@ pub(crate) async fn pass(
     permit: &Permit<'_>,
     request: Outbound,
 ) -> Result<(Scrubbed<Outbound>, Option<Scrubbing>), Refusal> {
-    if request.body.len() <= MOST_BYTES_SCANNED_IN_PLACE || !request.upstream.is_scrubbed() {
+    if request.body.size() <= MOST_BYTES_SCANNED_IN_PLACE || !request.upstream.is_scrubbed() {
         return Scrubbed::by(&**sanitizer, request, &permit.module_id, &permit.workflow.leeway);
     }
     let (sanitizer, module, leeway) =

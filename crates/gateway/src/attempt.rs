@@ -58,7 +58,7 @@ async fn clear(
 ) -> Result<(Cleared, Option<Restoring>), Fault> {
     let desk = errand.desk;
     let mut parcel = Parcel::pack(errand, endpoint, candidate, step.line).await?;
-    let lease = desk.memory.lease(parcel.outbound.body().len())?;
+    let lease = desk.memory.lease(parcel.outbound.body().size())?;
     let funds = room::funds(errand, tab.origin(), parcel.ask).await?;
     let paced = room::pace(errand, endpoint, candidate).await?;
     if !desk.ledger.is_writable() {

@@ -34,8 +34,9 @@ pub(crate) async fn run(
     tab: &mut Tab,
 ) -> Result<Answered, Fault> {
     let mut setup = desk.setup.load_full();
-    let request = body.as_deref().map_err(Refusal::clone).and_then(Request::read);
-    let mut request = request.inspect_err(|_| {
+    let read =
+        body.as_ref().map_err(Refusal::clone).and_then(|body| Ok((Request::read(body)?, body)));
+    let (mut request, body) = read.inspect_err(|_| {
         // The headers still say whose call this was.
         _ = errand::permit(desk, &setup, &caller.key, &intent, tab.origin_mut());
     })?;
@@ -43,10 +44,11 @@ pub(crate) async fn run(
 
     let mut pause = *QUEUE_PAUSES.start();
     loop {
-        let errand = Errand::new(desk, &setup, &caller, &intent, &request, tab.origin_mut())?;
+        let errand =
+            Errand::new(desk, &setup, &caller, &intent, (&request, body), tab.origin_mut())?;
         if !tab.has_waited {
             desk.quotas.admit(&errand.permit, request.input_tokens.likely)?;
-            if let (Some(idempotency_key), Ok(body)) = (&intent.idempotency_key, &body)
+            if let Some(idempotency_key) = &intent.idempotency_key
                 && let Some(answer) =
                     Box::pin(tab.claim(&errand.permit.module_id, idempotency_key, body)).await?
             {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use doorman_core::ledger::{Origin, RolloutMode};
 use doorman_core::{ClientKey, Code, ComputeTier, Line, Name, Refusal, ServiceTier};
 use doorman_moduleid_policy::{Caller, HostedTools, Permit, Purse, WhenUnavailable};
@@ -14,6 +15,8 @@ pub(crate) struct Errand<'a> {
     pub(crate) desk: &'a Desk,
     pub(crate) setup: &'a Setup,
     pub(crate) request: &'a Request<'a>,
+    /// What `request` was read from.
+    pub(crate) body: &'a Bytes,
     pub(crate) permit: Permit<'a>,
     pub(crate) purse: &'a Purse,
     /// The workflow's terms for them, if the request has any.
@@ -80,7 +83,7 @@ impl<'a> Errand<'a> {
         setup: &'a Setup,
         Caller { key, purse }: &'a Caller,
         intent: &Intent,
-        request: &'a Request<'a>,
+        (request, body): (&'a Request<'a>, &'a Bytes),
         origin: &mut Origin,
     ) -> Result<Self, Refusal> {
         // A name that matches a pattern is sent on unscrubbed, and recorded.
@@ -108,7 +111,7 @@ impl<'a> Errand<'a> {
             return Err(Refusal::new(Code::ToolNotAllowed, message).quoting(tool));
         }
         let is_bulk = desk.quotas.is_bulk(&permit, request.input_tokens.likely);
-        Ok(Self { desk, setup, request, permit, purse, hosted_tools, is_bulk, alias, model })
+        Ok(Self { desk, setup, request, body, permit, purse, hosted_tools, is_bulk, alias, model })
     }
 
     /// The candidates in order: the tier's own, then those that the workflow lets stand in.

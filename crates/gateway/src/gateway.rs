@@ -92,10 +92,11 @@ impl Gateway {
     ) -> Result<(Origin, Vec<Considered>), Refusal> {
         let (desk, setup) = (&*self.desk, self.desk.setup.load_full());
         let mut origin = Origin::new(RequestId::random(), key.id.clone());
-        let mut request = Request::read(body)?;
+        let body = Bytes::copy_from_slice(body);
+        let mut request = Request::read(&body)?;
         let intent = errand::whole_intent(&setup, key, intent, &mut request)?;
         let caller = Caller { key: key.clone(), purse: Purse::default() };
-        let errand = Errand::new(desk, &setup, &caller, &intent, &request, &mut origin)?;
+        let errand = Errand::new(desk, &setup, &caller, &intent, (&request, &body), &mut origin)?;
         let mut considered = Vec::new();
         for step in errand.steps(errand.permit.mode()) {
             considered.push(rehearsal::consider(&errand, step, &origin).await);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use doorman_core::{
     Code, Credential, Departure, Line, Outbound, Refusal, Scrubbed, Scrubbing, Upstream, Usage, Usd,
 };
@@ -43,21 +44,20 @@ impl Parcel {
             .chain(deployment.max_output_tokens)
             .min();
         let model = candidate.target.model.as_str();
-        let body = request.for_upstream(Address {
-            api,
-            model,
-            output_cap,
-            switches: &candidate.switches,
-        })?;
-        let (unscrubbed_bytes, departure) = (body.len(), Departure::default());
-        let outbound =
-            Outbound { upstream, credential, body: body.into(), departure: departure.clone() };
+        let address = Address { api, model, output_cap, switches: &candidate.switches };
+        // The sanitizer reads one piece.
+        let body = match upstream.is_scrubbed() {
+            true => Bytes::from(request.for_upstream(address)?).into(),
+            false => request.in_pieces(address, errand.body)?,
+        };
+        let (unscrubbed_bytes, departure) = (body.size(), Departure::default());
+        let outbound = Outbound { upstream, credential, body, departure: departure.clone() };
         let (outbound, scrubbing) =
             airlock::pass(&errand.setup.sanitizer, &errand.permit, outbound).await?;
 
         // A placeholder can be longer than what it stands for.
         let input = request.input_tokens.most
-            + outbound.body().len().saturating_sub(unscrubbed_bytes) as u64;
+            + outbound.body().size().saturating_sub(unscrubbed_bytes) as u64;
         let worst_case = Candidate::worst_case(
             input,
             request.max_output_tokens.or(output_cap),

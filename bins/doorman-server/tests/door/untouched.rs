@@ -75,3 +75,20 @@ fn doorman_and_the_upstream_never_read_a_body_differently() {
     door.chat("chat").body(r#"{"m\u006fdel":"ch\u0061t","messages":[]}"#).send().ok();
     assert_eq!(upstream.chats()[0].json(), json!({"model": "small-model", "messages": []}));
 }
+
+#[test]
+fn long_messages_arrive_as_they_were_written_wherever_they_stand() {
+    let upstream = Upstream::answering();
+    let door = Door::before(&upstream);
+    let messages =
+        format!(r#""messages" : [ {{"role":"user","content":"{}"}} ] "#, "é \\u00e9 ".repeat(5000));
+    for body in [
+        format!(r#"{{{messages},"model":"chat","z":1.0}}"#),
+        format!(r#"{{"model":"chat", {messages}}}"#),
+    ] {
+        door.chat("chat").body(format!("\u{feff}{body}")).send().ok();
+        assert!(
+            upstream.chats().pop().unwrap().body == body.replace("\"chat\"", "\"small-model\"")
+        );
+    }
+}

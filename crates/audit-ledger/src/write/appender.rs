@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::{fs::File, path::Path, sync::Arc};
+use std::{fs::File, path::Path, sync::Arc, thread};
 
 use doorman_core::ledger::{Checkpoint, Entry, History};
 use doorman_core::utc_day;
@@ -20,7 +20,8 @@ const BYTES_BETWEEN_RESUME_POINTS: u64 = 16 << 20;
 const BYTES_PER_THING_KEPT: u64 = 4 << 10;
 
 /// A long backlog is written in parts, so that the disk syncs one while the next is chained.
-const MOST_IN_ONE_WRITE: usize = 512;
+const ENTRIES_IN_A_PART: usize = 256;
+const PARTS_IN_ONE_WRITE: usize = 8;
 
 pub(super) type Backlog = VecDeque<(Timestamp, Entry)>;
 
@@ -106,19 +107,42 @@ impl Appender {
     /// Writes the first of `backlog`, as far as it can without a sync. After an error, call it again.
     pub(super) fn write(&mut self, backlog: &mut Backlog) -> io::Result<()> {
         // Entries wait in their smaller form while the disk takes none.
-        self.drain()?;
+        drain(&self.file, &mut self.unwritten)?;
         if let Some(time) =
             self.next_day(backlog).filter(|_| self.synced == Some(self.state.position))
         {
             self.begin_day(time)?;
         }
+        self.chain_part(backlog);
+        // Under a flood, the system's share of the work goes to another core.
+        for _ in 1..PARTS_IN_ONE_WRITE {
+            if backlog.len() < ENTRIES_IN_A_PART || self.next_day(backlog).is_some() {
+                break;
+            }
+            let room = Vec::with_capacity(self.unwritten.capacity());
+            let (file, mut part) =
+                (self.file.clone(), std::mem::replace(&mut self.unwritten, room));
+            let written = thread::scope(|scope| {
+                let writer =
+                    thread::Builder::new().spawn_scoped(scope, || drain(&file, &mut part))?;
+                self.chain_part(backlog);
+                writer.join().expect("writing does not panic")
+            });
+            self.unwritten.splice(..0, part);
+            written?;
+        }
+        drain(&self.file, &mut self.unwritten)
+    }
+
+    fn chain_part(&mut self, backlog: &mut Backlog) {
         // An entry from before today's file, after the clock was set back, goes into it too.
-        let todays =
-            backlog.iter().take(MOST_IN_ONE_WRITE).take_while(|(time, _)| *time < self.day_ends);
-        let count = todays.count();
+        let count = backlog
+            .iter()
+            .take(ENTRIES_IN_A_PART)
+            .take_while(|(time, _)| *time < self.day_ends)
+            .count();
         self.chain(backlog, count);
         self.taken += count as u64;
-        self.drain()
     }
 
     /// A time in the day that waits to begin. It does so only after a sync of the last, so that no
@@ -170,16 +194,6 @@ impl Appender {
             self.indexer.note(&entry, time, length, &self.state.position);
             self.state.absorb(entry, time);
         }
-    }
-
-    fn drain(&mut self) -> io::Result<()> {
-        while !self.unwritten.is_empty() {
-            match (&*self.file).write(&self.unwritten)? {
-                0 => return Err(io::ErrorKind::WriteZero.into()),
-                written => _ = self.unwritten.drain(..written),
-            }
-        }
-        Ok(())
     }
 
     /// Whether the last checkpoint was signed by a key that has since handed over.
@@ -257,7 +271,45 @@ impl Appender {
     }
 }
 
+/// Leaves in `bytes` what could not be written.
+fn drain(mut file: &File, bytes: &mut Vec<u8>) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match file.write(bytes)? {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            written => _ = bytes.drain(..written),
+        }
+    }
+    Ok(())
+}
+
 fn end_of(day: Date) -> Timestamp {
     let midnight = day.tomorrow().and_then(|next| Offset::UTC.to_timestamp(next.into()));
     midnight.unwrap_or(Timestamp::MAX)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use doorman_core::ledger::Change;
+
+    use super::*;
+    use crate::{Days, Trust};
+
+    #[test]
+    fn a_flood_that_meets_a_full_disk_is_written_later_in_order() {
+        let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::now());
+        let (writer, start) =
+            (("a".into(), Signer::first(&[1; 32])), (State::empty(), Indexer::default()));
+        let mut appender = Appender::open(folder.path(), writer, start, now).unwrap();
+        appender.write(&mut Backlog::new()).unwrap();
+
+        let mut flood =
+            (0..1000).map(|_| (now, Entry::Admin(Change::new("a", "b", "c", now)))).collect();
+        let full = File::options().write(true).open("/dev/full").unwrap();
+        let file = std::mem::replace(&mut appender.file, full.into());
+        assert!(appender.write(&mut flood).is_err());
+        appender.file = file;
+        appender.seal(flood, now).unwrap();
+        let verified = Days::in_folder(folder.path()).unwrap().verify(&Trust::default(), |_| {});
+        assert_eq!(verified.unwrap().signed, 1001);
+    }
 }

@@ -79,7 +79,8 @@ impl Egress for Witness {
 impl Link for Witness {
     async fn send(&self, request: Recorded<Scrubbed<Outbound>>) -> Result<Answer, SendError> {
         self.note("send");
-        let answer = match String::from_utf8_lossy(&request.into_outbound().body).contains("stream")
+        let answer = match String::from_utf8_lossy(&request.into_outbound().body.joined())
+            .contains("stream")
         {
             true => {
                 "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n"

@@ -139,7 +139,10 @@ impl Egress for Refuser {
 #[async_trait]
 impl Link for Refuser {
     async fn send(&self, request: Recorded<Scrubbed<Outbound>>) -> Result<Answer, SendError> {
-        self.0.lock().unwrap().push(serde_json::from_slice(&request.into_outbound().body).unwrap());
+        self.0
+            .lock()
+            .unwrap()
+            .push(serde_json::from_slice(&request.into_outbound().body.joined()).unwrap());
         let body = Box::pin(Empty::new().map_err(|never| match never {}));
         Ok(Answer { status: 404, request_id: None, retry_after: None, has_spilled: false, body })
     }

@@ -118,7 +118,11 @@ impl<'a> Request<'a> {
             hosted_tools: tools::hosted(&body).map_err(|error| {
                 invalid(format!("`tools` must be an array of tools, but {error}."))
             })?,
-            input_tokens: InputTokens::of(json),
+            input_tokens: if body.has_data_url {
+                InputTokens::of(json)
+            } else {
+                InputTokens::of_text(json.len())
+            },
             body,
             stream_options,
             other_metadata,

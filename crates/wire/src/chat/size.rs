@@ -19,6 +19,10 @@ pub struct InputTokens {
 }
 
 impl InputTokens {
+    pub(super) fn of_text(bytes: usize) -> Self {
+        Self { most: bytes as u64, likely: Usage::estimate_tokens(bytes) }
+    }
+
     /// Of the JSON of a request. Attachments are not read as text, so their size says little.
     pub fn of(json: &[u8]) -> Self {
         static DATA_URL: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("\"data:"));
@@ -38,6 +42,7 @@ impl InputTokens {
                 likely += USUAL_TOKENS_IN_AN_ATTACHMENT;
             }
         }
-        Self { most: most + text as u64, likely: likely + Usage::estimate_tokens(text) }
+        let text = Self::of_text(text);
+        Self { most: most + text.most, likely: likely + text.likely }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use doorman_core::{Api, Code, Refusal};
+use bytes::Bytes;
+use doorman_core::{Api, Code, Pieces, Refusal};
 
 use super::Request;
 use super::request::count;
@@ -10,6 +11,8 @@ use crate::json::{self, Edit, Object, Spelling};
 
 /// Fields by which providers and servers let a request choose its own capacity or place in a queue.
 pub(super) const SWITCHES: [&str; 4] = ["service_tier", "serviceTier", "speed", "priority"];
+
+const WORTH_SHARING_BYTES: usize = 16 << 10;
 
 /// What an upstream is to be asked for.
 #[derive(Debug, Clone, Copy)]
@@ -28,6 +31,27 @@ pub struct Address<'a> {
 impl Request<'_> {
     /// The caller's own bytes, with only the edits that Doorman must make.
     pub fn for_upstream(&self, address: Address<'_>) -> Result<Vec<u8>, Refusal> {
+        self.edited(address, Edit::Keep)
+    }
+
+    /// The same in three pieces, unless it is short. The middle one is the messages, not copied
+    /// from `whole`, which this request was read from.
+    pub fn in_pieces(&self, address: Address<'_>, whole: &Bytes) -> Result<Pieces, Refusal> {
+        let Some(messages) =
+            self.body.get("messages").filter(|json| json.len() >= WORTH_SHARING_BYTES)
+        else {
+            return Ok(Bytes::from(self.for_upstream(address)?).into());
+        };
+        let rest = Bytes::from(self.edited(address, Edit::Set(b"[]"))?);
+        let scanned = Object::scan(&rest, &["messages"], Spelling::Exact).ok();
+        let gap = json::place_in(
+            &rest,
+            scanned.and_then(|rest| rest.get("messages")).expect("it was just set"),
+        );
+        Ok(Pieces([rest.slice(..gap.start), whole.slice_ref(messages), rest.slice(gap.end..)]))
+    }
+
+    fn edited(&self, address: Address<'_>, messages: Edit<'_>) -> Result<Vec<u8>, Refusal> {
         let Address { api, model, output_cap, switches } = address;
         let model = ["\"", &json::escape(model), "\""].concat();
         let asking_usage = match &self.stream_options {
@@ -62,6 +86,7 @@ impl Request<'_> {
         let body = self.body.edited(&[
             ("model", Edit::Set(model.as_bytes())),
             ("stream_options", if self.stream { Edit::Set(&asking_usage) } else { Edit::Keep }),
+            ("messages", messages),
             ("metadata", metadata),
             cap("max_tokens"),
             cap("max_completion_tokens"),

@@ -46,14 +46,16 @@ impl From<JiterError> for JsonError {
 }
 
 /// Checks and passes over the value that `peek` begins, which has `depth` containers around it.
-fn skip(json: &mut Jiter<'_>, peek: Peek, depth: usize) -> Result<(), JsonError> {
+/// Says whether some string in it begins as a data URL does.
+fn skip(json: &mut Jiter<'_>, peek: Peek, depth: usize) -> Result<bool, JsonError> {
+    let mut has_data_url = false;
     match peek {
-        Peek::String => _ = json.known_bytes()?,
+        Peek::String => has_data_url = json.known_bytes()?.starts_with(b"data:"),
         Peek::Array | Peek::Object if depth == MAX_DEPTH => return Err(JsonError::TooDeep),
         Peek::Array => {
             let mut next = json.known_array()?;
             while let Some(item) = next {
-                skip(json, item, depth + 1)?;
+                has_data_url |= skip(json, item, depth + 1)?;
                 next = json.array_step()?;
             }
         }
@@ -61,7 +63,7 @@ fn skip(json: &mut Jiter<'_>, peek: Peek, depth: usize) -> Result<(), JsonError>
             let mut has_member = json.next_object_bytes()?.is_some();
             while has_member {
                 let value = json.peek()?;
-                skip(json, value, depth + 1)?;
+                has_data_url |= skip(json, value, depth + 1)?;
                 has_member = json.next_key_bytes()?.is_some();
             }
         }
@@ -69,7 +71,7 @@ fn skip(json: &mut Jiter<'_>, peek: Peek, depth: usize) -> Result<(), JsonError>
         Peek::True | Peek::False => _ = json.known_bool(peek)?,
         _ => _ = json.known_number_bytes(peek)?,
     }
-    Ok(())
+    Ok(has_data_url)
 }
 
 /// Checks all of a document but its UTF-8.

@@ -9,6 +9,8 @@ pub(crate) struct Object<'a> {
     json: &'a [u8],
     members: Vec<Member<'a>>,
     closing_brace: usize,
+    /// Whether some string in it begins with `data:`.
+    pub(crate) has_data_url: bool,
 }
 
 struct Member<'a> {
@@ -50,13 +52,14 @@ impl<'a> Object<'a> {
             return Err(JsonError::NotAnObject);
         }
         let mut members: Vec<Member<'a>> = Vec::new();
+        let mut has_data_url = false;
         let mut separator = reader.current_index();
         let mut next = reader.known_object()?;
         while let Some(key) = next {
             let name = recognize(key, names, spelling)?;
             let peek = reader.peek()?;
             let start = reader.current_index();
-            skip(&mut reader, peek, 1)?;
+            has_data_url |= skip(&mut reader, peek, 1)?;
             let end = reader.current_index();
             let span = separator + 1..json.len() - json[end..].trim_ascii_start().len();
             separator = span.end;
@@ -70,7 +73,7 @@ impl<'a> Object<'a> {
         }
         let closing_brace = reader.current_index() - 1;
         reader.finish()?;
-        Ok(Self { json, members, closing_brace })
+        Ok(Self { json, members, closing_brace, has_data_url })
     }
 
     /// The JSON of a member's value, unless it is absent or null.
@@ -81,7 +84,17 @@ impl<'a> Object<'a> {
 
     /// The object's own bytes with `edits` spliced in.
     pub(crate) fn edited(&self, edits: &[(&str, Edit<'_>)]) -> Vec<u8> {
-        let mut out = Vec::with_capacity(self.json.len() + 128);
+        let is_edited = |member: &&Member<'_>| {
+            edits.iter().any(|(name, edit)| *name == member.name && !matches!(edit, Edit::Keep))
+        };
+        let replaced: usize = self
+            .members
+            .iter()
+            .filter(|member| member.value.len() > 1024)
+            .filter(is_edited)
+            .map(|member| member.value.len())
+            .sum();
+        let mut out = Vec::with_capacity(self.json.len() - replaced + 128);
         let mut copied = 0;
         for member in &self.members {
             match edits.iter().find(|(name, _)| *name == member.name) {
