@@ -105,7 +105,12 @@ impl Appender {
     }
 
     /// Writes the first of `backlog`, as far as it can without a sync. After an error, call it again.
-    pub(super) fn write(&mut self, backlog: &mut Backlog) -> io::Result<()> {
+    /// A flood is written only for as long as `is_syncing`, so that the disk is never kept waiting.
+    pub(super) fn write(
+        &mut self,
+        backlog: &mut Backlog,
+        is_syncing: impl Fn() -> bool,
+    ) -> io::Result<()> {
         // Entries wait in their smaller form while the disk takes none.
         drain(&self.file, &mut self.unwritten)?;
         if let Some(time) =
@@ -116,7 +121,10 @@ impl Appender {
         self.chain_part(backlog);
         // Under a flood, the system's share of the work goes to another core.
         for _ in 1..PARTS_IN_ONE_WRITE {
-            if backlog.len() < ENTRIES_IN_A_PART || self.next_day(backlog).is_some() {
+            if backlog.len() < ENTRIES_IN_A_PART
+                || self.next_day(backlog).is_some()
+                || !is_syncing()
+            {
                 break;
             }
             let room = Vec::with_capacity(self.unwritten.capacity());
@@ -251,7 +259,7 @@ impl Appender {
     /// Writes, syncs and signs everything, waiting for the disk. Gives the last `seq`.
     pub(super) fn seal(&mut self, mut backlog: Backlog, now: Timestamp) -> io::Result<u64> {
         loop {
-            self.write(&mut backlog)?;
+            self.write(&mut backlog, || false)?;
             if !backlog.is_empty() && self.next_day(&backlog).is_none() {
                 continue;
             }
@@ -300,13 +308,13 @@ mod tests {
         let (writer, start) =
             (("a".into(), Signer::first(&[1; 32])), (State::empty(), Indexer::default()));
         let mut appender = Appender::open(folder.path(), writer, start, now).unwrap();
-        appender.write(&mut Backlog::new()).unwrap();
+        appender.write(&mut Backlog::new(), || true).unwrap();
 
         let mut flood =
             (0..1000).map(|_| (now, Entry::Admin(Change::new("a", "b", "c", now)))).collect();
         let full = File::options().write(true).open("/dev/full").unwrap();
         let file = std::mem::replace(&mut appender.file, full.into());
-        assert!(appender.write(&mut flood).is_err());
+        assert!(appender.write(&mut flood, || true).is_err());
         appender.file = file;
         appender.seal(flood, now).unwrap();
         let verified = Days::in_folder(folder.path()).unwrap().verify(&Trust::default(), |_| {});

@@ -121,7 +121,7 @@ impl Flusher {
                 }
                 return backlog;
             }
-            let is_written = self.write(&mut backlog);
+            let is_written = self.write(&mut backlog, syncing.as_ref());
             let ends_a_day = self.appender.next_day(&backlog).is_some();
             if is_written && !ends_a_day && !backlog.is_empty() {
                 self.shared.work.notify_one();
@@ -148,8 +148,9 @@ impl Flusher {
     }
 
     /// Says whether all that was chained is written.
-    fn write(&mut self, backlog: &mut Backlog) -> bool {
-        let failure = self.appender.write(backlog).err();
+    fn write(&mut self, backlog: &mut Backlog, sync: Option<&Sync>) -> bool {
+        let failure =
+            self.appender.write(backlog, || sync.is_some_and(|sync| !sync.is_finished())).err();
         match (failure.as_ref().or(self.sync_failure.as_ref()), self.shared.is_down.load(SeqCst)) {
             (Some(error), false) => {
                 tracing::error!("the ledger cannot write: {error}; calls are refused until it can");
