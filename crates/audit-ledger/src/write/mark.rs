@@ -3,6 +3,8 @@ use std::task::Waker;
 
 use parking_lot::Mutex;
 
+const MOST_WOKEN_IN_PLACE: usize = 512;
+
 /// How many entries have come some way, and who waits for more. Each is woken only when their own
 /// entry has, which a `Notify` cannot do.
 #[derive(Default)]
@@ -29,6 +31,9 @@ impl Mark {
     pub(super) fn wake_through(&self, count: u64) {
         let due: Vec<_> =
             self.waiting.lock().extract_if(.., |(awaited, _)| *awaited <= count).collect();
-        due.into_iter().for_each(|(_, waker)| waker.wake());
+        let is_a_crowd = due.len() > MOST_WOKEN_IN_PLACE;
+        let wake = || due.into_iter().for_each(|(_, waker)| waker.wake());
+        // Many of the wakes are system calls, which would hold the writer up.
+        if is_a_crowd { drop(tokio::task::spawn_blocking(wake)) } else { wake() }
     }
 }
