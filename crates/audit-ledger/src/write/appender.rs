@@ -131,10 +131,10 @@ impl Appender {
             let (file, mut part) =
                 (self.file.clone(), std::mem::replace(&mut self.unwritten, room));
             let written = thread::scope(|scope| {
-                let writer =
-                    thread::Builder::new().spawn_scoped(scope, || drain(&file, &mut part))?;
+                let writer = thread::Builder::new().spawn_scoped(scope, || drain(&file, &mut part));
                 self.chain_part(backlog);
-                writer.join().expect("writing does not panic")
+                // With no thread to be had, the part is written with the rest.
+                writer.map_or(Ok(()), |writer| writer.join().expect("writing does not panic"))
             });
             self.unwritten.splice(..0, part);
             written?;
