@@ -94,7 +94,7 @@ impl Link {
 
     fn with_hash(line: &[u8], hash: Hash) -> Result<Self, Damage> {
         let (hashed, ending) = line.split_at(hashed(line).len());
-        if !states(ending, &hash) {
+        if !ends_with_hash(ending, &hash) {
             return Err(match ending {
                 [.., b'\r', b'\n'] => Damage::LineEnds,
                 _ if ending.starts_with(HASH) => Damage::Changed,
@@ -122,17 +122,14 @@ pub(crate) fn has_own_hash(object: &[u8]) -> bool {
     ends_with_hash(object, &Hex(blake3::hash(hashed(object)).into()))
 }
 
+/// Whether `lines` end as the line with this hash does.
 pub(crate) fn ends_with_hash(lines: &[u8], hash: &Hash) -> bool {
-    states(&lines[hashed(lines).len()..], hash)
+    let ending = &lines[hashed(lines).len()..];
+    ending.strip_prefix(HASH).and_then(|rest| rest.strip_suffix(CLOSING)) == Some(&digits(hash))
 }
 
 fn hashed(line: &[u8]) -> &[u8] {
     &line[..line.len().saturating_sub(ENDING_BYTES)]
-}
-
-/// Whether `ending` is that of the line with this hash.
-pub(crate) fn states(ending: &[u8], hash: &Hash) -> bool {
-    ending.strip_prefix(HASH).and_then(|rest| rest.strip_suffix(CLOSING)) == Some(&digits(hash))
 }
 
 /// A line's `seq` and `entry_type`.

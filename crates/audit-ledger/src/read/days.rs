@@ -87,7 +87,9 @@ impl Days {
         let ending = self
             .on(position.day)
             .and_then(|day| day.read_from(start).ok()?.next_lines(ENDING_BYTES).ok()?);
-        ending.is_some_and(|ending| line::states(&ending, &position.hash))
+        ending.is_some_and(|ending| {
+            ending.len() == ENDING_BYTES && line::ends_with_hash(&ending, &position.hash)
+        })
     }
 }
 

@@ -103,7 +103,7 @@ impl Reader {
         let Source::Plain(file) = &self.source else { return None };
         let mut ending = [0; ENDING_BYTES];
         let read = file.read_exact_at(&mut ending, offset.saturating_sub(ENDING_BYTES as u64));
-        Some(read.is_ok() && line::states(&ending, hash))
+        Some(read.is_ok() && line::ends_with_hash(&ending, hash))
     }
 
     /// What follows the last whole line.
