@@ -6,12 +6,12 @@ use std::os::unix::process::CommandExt;
 use anyhow::{Context, Result};
 
 use crate::process::Run;
-use crate::toolbox::Tool;
+use crate::toolbox::{self, Tool};
 use crate::{cargo, model};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Also run the long sweeps
+    /// Also run the long sweeps, and Claude Code and Codex
     #[arg(long)]
     full: bool,
     /// Arguments for `cargo test`
@@ -28,6 +28,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     // Tests run other packages' binaries, which `cargo test` alone does not build.
     cargo::command(&["build", "--workspace", "--all-targets", "--locked"]).run()?;
     let mut test = cargo::command(&["test", "--workspace", "--locked"]);
+    if options.full {
+        let [agents, node] = toolbox::agents()?;
+        test.env("DOORMAN_TEST_AGENTS", agents).env("PATH", toolbox::path_with(&node)?);
+    }
     Err(test.args(options.cargo_arguments()).envs(needs).exec()).context("cannot run cargo test")
 }
 

@@ -2,9 +2,9 @@ use std::io::{self, Read};
 use std::{fs::File, path::PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use clap::Args;
+use clap::{Args, builder::PossibleValuesParser};
 use doorman::ports::{ClientKey, KeyLimits, ServiceTier};
-use doorman::{Admin, Considered, Intent, Rights};
+use doorman::{Admin, Considered, Format, Intent, Rights};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -32,10 +32,13 @@ pub(crate) struct Explain {
     /// As X-Doorman-Record
     #[arg(long, value_name = "IDS")]
     record: Option<String>,
+    /// The API of the request
+    #[arg(long, default_value = "chat", value_parser = PossibleValuesParser::new(Format::ROUTES.map(Format::as_str)))]
+    route: String,
     /// Print one JSON array
     #[arg(long)]
     json: bool,
-    /// The JSON of a chat request, or - for standard input
+    /// The JSON of a request, or - for standard input
     #[arg(default_value = "-")]
     file: PathBuf,
 }
@@ -56,10 +59,14 @@ impl Explain {
             "the call would be refused: the key is revoked or has expired"
         );
         let request = self.read().with_context(|| self.file.display().to_string())?;
+        let route = Format::ROUTES
+            .into_iter()
+            .find(|route| route.as_str() == self.route)
+            .unwrap_or_default();
         let Self { module, workflow, tier, end_user, record, .. } = self;
         let intent =
             Intent { module, workflow, tier, end_user, record_ids: record, idempotency_key: None };
-        let (origin, considered) = match admin.explain(&key, intent, &request).await? {
+        let (origin, considered) = match admin.explain(&key, intent, route, &request).await? {
             Ok(explained) => explained,
             Err(refusal) => bail!(
                 "the call would be refused with {} {}: {refusal}",

@@ -45,6 +45,8 @@ pub struct Answer {
     pub retry_after: Option<Duration>,
     /// Whether the provider moved the request from provisioned to standard capacity.
     pub has_spilled: bool,
+    /// The class that a header says served it.
+    pub service_tier: Option<String>,
     /// The body, as it arrives.
     pub body: AnswerBody,
 }

@@ -7,6 +7,7 @@ mod claims;
 mod clock;
 mod credential;
 mod egress;
+mod format;
 mod hex;
 pub mod ledger;
 mod machine;
@@ -16,9 +17,11 @@ mod outbound;
 mod pattern;
 mod pieces;
 mod program;
+mod quirk;
 mod refusal;
 mod rights;
 mod sanitizer;
+mod seals;
 mod spending;
 mod store;
 mod tier;
@@ -29,19 +32,24 @@ pub use claims::{Claim, Claims};
 pub use clock::{Clock, SystemClock, utc_day};
 pub use credential::{Credential, Credentials, Token};
 pub use egress::{Answer, AnswerBody, Egress, Link, LinkError, Probe, SendError};
+pub use format::{Edition, Format};
 pub use hex::{Hex, NotHex};
 pub use machine::{Compute, Lifecycle, Machine, NotReady};
 pub use money::{ParseUsdError, Usd};
 pub use names::{InvalidModuleId, KeyId, ModuleId, Name, RequestId};
-pub use outbound::{Departure, Outbound, Recorded, Scrubbed, Scrubbing};
+pub use outbound::{Departure, Operation, Outbound, Recorded, Scrubbed, Scrubbing};
 pub use pattern::Pattern;
 pub use pieces::{Pieces, joined_if_short};
 pub use program::Program;
+pub use quirk::{Quirk, Quirks};
 pub use refusal::{Code, Refusal};
 pub use rights::{
     ClientKey, FormerSecret, KeyLimits, Override, Pause, Percent, Rate, Rights, Role,
 };
-pub use sanitizer::{Leeway, Originals, Restorer, Sanitizer, Scrub, Tally, Unscannable};
+pub use sanitizer::{
+    Carried, Draft, Leeway, Originals, Restorer, Sanitizer, Scrub, Tally, Unscannable,
+};
+pub use seals::{Conversations, Seals};
 pub use spending::{Caps, Funding, Line, Lines, Owner, Spending};
 pub use store::{
     Mutation, Rewrapped, SealedCredential, SealedSigningKey, Store, StoreError, StoredCredential,

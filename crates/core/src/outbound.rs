@@ -5,8 +5,8 @@ use bytes::Bytes;
 
 use crate::ledger::{Dispatch, Durability, Entry, Ledger, LedgerDown};
 use crate::{
-    ComputeTier, Credential, Leeway, ModuleId, Originals, Pieces, Refusal, Sanitizer, Scrub, Tally,
-    Upstream,
+    Carried, ComputeTier, Credential, Draft, Edition, Format, Leeway, ModuleId, Name, Originals,
+    Pieces, Refusal, Sanitizer, Scrub, Tally, Upstream,
 };
 
 /// A caller's content, addressed to one upstream.
@@ -15,10 +15,29 @@ pub struct Outbound {
     pub upstream: Arc<Upstream>,
     /// What proves Doorman's identity there.
     pub credential: Option<Arc<Credential>>,
-    /// The chat request.
+    /// What it asks for.
+    pub operation: Operation,
+    /// The request's JSON.
     pub body: Pieces,
+    /// What it carries on from earlier calls.
+    pub carried: Option<Box<Carried>>,
     /// For the link to mark.
     pub departure: Departure,
+}
+
+/// What decides a request's path and headers.
+#[derive(Debug, Clone)]
+pub struct Operation {
+    /// The shape of its body.
+    pub format: Format,
+    /// The upstream's name for the model.
+    pub model: Name,
+    /// Whether the answer is to be streamed.
+    pub is_streamed: bool,
+    /// The caller's, if its body goes to Anthropic as it came.
+    pub edition: Option<Arc<Edition>>,
+    /// The deployment to which Azure is to move it if the provisioned one is full.
+    pub spill_to: Option<Name>,
 }
 
 /// Whether all of a request has left. Until it has, an attempt that ends costs nothing.
@@ -60,7 +79,9 @@ impl Scrubbed<Outbound> {
             return Ok((Self(request), None));
         }
         let whole = request.body.joined();
-        let Scrub { body, originals, tally } = sanitizer.scrub(&whole, module, leeway)?;
+        let carried = request.carried.take().unwrap_or_default();
+        let draft = Draft { json: &whole, format: request.operation.format, carried: &carried };
+        let Scrub { body, originals, tally } = sanitizer.scrub(draft, module, leeway)?;
         request.body = body.map_or(whole, Bytes::from).into();
         Ok((Self(request), Some(Scrubbing { originals, tally })))
     }

@@ -3,15 +3,48 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ModuleId, Name, Refusal};
+use crate::{Format, ModuleId, Name, Refusal};
 
 /// Replaces secrets and personal data before they leave.
 pub trait Sanitizer: Send + Sync {
-    /// Scrubs the JSON of a chat request, or refuses one that cannot be scanned.
-    fn scrub(&self, request: &[u8], module: &ModuleId, leeway: &Leeway) -> Result<Scrub, Refusal>;
+    /// Scrubs a request, or refuses one that cannot be scanned.
+    fn scrub(
+        &self,
+        request: Draft<'_>,
+        module: &ModuleId,
+        leeway: &Leeway,
+    ) -> Result<Scrub, Refusal>;
 
     /// What the ledger keeps in place of an end user or record id that holds personal data.
     fn conceal(&self, id: &str) -> Option<String>;
+}
+
+/// A request as its upstream would get it, but for scrubbing.
+#[derive(Debug, Clone, Copy)]
+pub struct Draft<'a> {
+    /// Its body.
+    pub json: &'a [u8],
+    /// The shape of that.
+    pub format: Format,
+    /// What it carries on from earlier calls.
+    pub carried: &'a Carried,
+}
+
+impl<'a> Draft<'a> {
+    /// One that follows no earlier call.
+    pub fn new(format: Format, json: &'a [u8]) -> Self {
+        static NOTHING: Carried = Carried { issued: BTreeSet::new(), earlier: None };
+        Self { json, format, carried: &NOTHING }
+    }
+}
+
+/// What a request carries on from earlier calls.
+#[derive(Debug, Default, Clone)]
+pub struct Carried {
+    /// JSON values that this upstream itself issued to this module. They go back unchanged.
+    pub issued: BTreeSet<Vec<u8>>,
+    /// What [`Originals::export`] gave in the turn before, if the provider holds the conversation.
+    pub earlier: Option<Vec<u8>>,
 }
 
 /// What a workflow may send as it is.
@@ -66,10 +99,13 @@ pub struct Tally {
     pub unscanned: BTreeSet<Unscannable>,
 }
 
-/// The values behind one request's placeholders. They live in memory, for that call only.
+/// The values behind one request's placeholders.
 pub trait Originals: Send + Sync {
     /// For one text of the answer. `is_json` if that text must be valid JSON, as tool arguments must.
     fn restorer(self: Arc<Self>, is_json: bool) -> Box<dyn Restorer>;
+
+    /// All of them in clear, to be sealed and kept for the conversation's next turn.
+    fn export(&self) -> Vec<u8>;
 }
 
 /// Puts originals back into one text, which may come in pieces.

@@ -2,11 +2,11 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use crate::ledger::{Change, LedgerKey};
-use crate::{Claims, ClientKey, FormerSecret, KeyId, Name, Override, Pause};
+use crate::{Claims, ClientKey, Conversations, FormerSecret, KeyId, Name, Override, Pause};
 
 /// What administrators change while Doorman runs.
 #[async_trait]
-pub trait Store: Claims {
+pub trait Store: Claims + Conversations {
     /// Registers this process as a gateway until the store is closed, if there is room for one.
     async fn admit_gateway(&self) -> Result<(), StoreError>;
 

@@ -18,6 +18,8 @@ pub struct Upstream {
     pub api: Api,
     /// Its address, up to and including the version segment.
     pub url: Uri,
+    /// For Azure's classic form, which names the deployment in the path.
+    pub api_version: Option<Name>,
     /// The vault's name for the secret that it asks for.
     pub credential: Option<Name>,
     /// Certificates to trust beside the system's.
@@ -62,10 +64,25 @@ pub fn bare_host(url: &Uri) -> &str {
 pub enum Api {
     /// OpenAI, or any server compatible with it.
     Openai,
+    /// Azure OpenAI.
+    Azure,
+    /// Anthropic, or any host of its Messages API.
+    Anthropic,
+    /// Google's Gemini API.
+    Gemini,
     /// llama.cpp's `llama-server`.
     LlamaCpp,
     /// vLLM.
     Vllm,
+    /// Ollama.
+    Ollama,
+}
+
+impl Api {
+    /// Whether it is a model server that the company runs.
+    pub fn is_self_hosted(self) -> bool {
+        matches!(self, Self::LlamaCpp | Self::Vllm | Self::Ollama)
+    }
 }
 
 /// Something beyond text that a request can need of a model.

@@ -72,6 +72,7 @@ fn whatever_may_be_outside_is_scrubbed_unless_it_is_a_trusted_burst_machine() {
             compute,
             api: Api::Vllm,
             url: url.parse().unwrap(),
+            api_version: None,
             credential: None,
             ca_file: None,
             scrub,

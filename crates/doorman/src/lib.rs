@@ -31,7 +31,7 @@ pub use admin::{Admin, CredentialState, Finding, Initialized, Reached, Rotation,
 pub use config::{Config, ConfigError};
 /// The traits behind which adapters stand, and the words that they use.
 pub use doorman_core as ports;
-pub use doorman_core::Rights;
+pub use doorman_core::{Format, Rights};
 pub use doorman_gateway::{
     Considered, Content, Events, Gateway, Intent, Receipt, Rejection, Reply,
 };

@@ -14,6 +14,8 @@ use crate::connection::{Connection, unwoken};
 use crate::{mask::Mask, pool::Pool};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+const ANTHROPIC_REQUEST_ID: HeaderName = HeaderName::from_static("request-id");
+const GEMINI_TIER: HeaderName = HeaderName::from_static("x-gemini-service-tier");
 const SPILLED_FROM: HeaderName = HeaderName::from_static("x-ms-spillover-from-deployment");
 const MAX_REQUEST_ID_BYTES: usize = 128;
 
@@ -26,7 +28,8 @@ pub(crate) fn answer(
     let (head, incoming) = response.into_parts();
     let is_error = !head.status.is_success();
     let mask = credential.map(|credential| Mask::new(credential, is_error));
-    let request_id = (head.headers.get(REQUEST_ID).and_then(|id| id.to_str().ok())).filter(|id| {
+    let text = |name| head.headers.get(name)?.to_str().ok();
+    let request_id = text(REQUEST_ID).or_else(|| text(ANTHROPIC_REQUEST_ID)).filter(|id| {
         id.len() <= MAX_REQUEST_ID_BYTES && !mask.as_ref().is_some_and(|mask| mask.is_in(id))
     });
     Answer {
@@ -34,6 +37,7 @@ pub(crate) fn answer(
         request_id: request_id.map(Into::into),
         retry_after: is_error.then(|| retry_after(&head.headers)).flatten(),
         has_spilled: !is_error && head.headers.contains_key(SPILLED_FROM),
+        service_tier: text(GEMINI_TIER).map(str::to_ascii_lowercase),
         body: Box::pin(AnswerBody { incoming, connection: Some(connection), pool, mask }),
     }
 }

@@ -40,14 +40,16 @@ impl Client {
         Ok(Self { host: host.ok_or_else(unusable_url)?, timeout, dialer, pool: Pool::new() })
     }
 
+    /// `credential` is what `headers` hold, and is masked in the answer.
     pub(crate) async fn exchange(
         &self,
         path: &Uri,
+        headers: HeaderMap,
         body: Option<Content>,
         credential: Option<Arc<Credential>>,
         departure: Departure,
     ) -> Result<Answer, SendError> {
-        let mut request = self.request(path, body, credential.as_deref())?;
+        let mut request = self.request(path, headers, body);
         loop {
             let pooled = self.pool.take();
             let is_fresh = pooled.is_none();
@@ -73,20 +75,11 @@ impl Client {
         Connection::over(self.dialer.dial().await?, self.timeout).await
     }
 
-    fn request(
-        &self,
-        path: &Uri,
-        body: Option<Content>,
-        credential: Option<&Credential>,
-    ) -> Result<Outgoing, SendError> {
-        let mut headers = HeaderMap::with_capacity(6);
+    fn request(&self, path: &Uri, mut headers: HeaderMap, body: Option<Content>) -> Outgoing {
         headers.insert(header::HOST, self.host.clone());
         headers.insert(header::USER_AGENT, USER_AGENT);
         // With no such header a server is free to compress.
         headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        if let Some(credential) = credential {
-            headers.insert(header::AUTHORIZATION, bearer(credential)?);
-        }
         let method = if body.is_some() { Method::POST } else { Method::GET };
         let (body, content_type) = body.unzip();
         if let Some(content_type) = content_type {
@@ -95,12 +88,16 @@ impl Client {
         let mut request = Outgoing::new(Full::new(body.unwrap_or_default().chained()));
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
             (method, path.clone(), headers);
-        Ok(request)
+        request
     }
 }
 
-fn bearer(credential: &Credential) -> Result<HeaderValue, SendError> {
-    let text = Bytes::from(["Bearer ", credential.secret.expose_secret()].concat());
+pub(crate) fn bearer(credential: &Credential) -> Result<HeaderValue, SendError> {
+    secret("Bearer ", credential)
+}
+
+pub(crate) fn secret(scheme: &str, credential: &Credential) -> Result<HeaderValue, SendError> {
+    let text = Bytes::from([scheme, credential.secret.expose_secret()].concat());
     let mut value = HeaderValue::from_maybe_shared(text)
         .map_err(|_| SendError::Unreachable("its credential cannot be sent in a header".into()))?;
     value.set_sensitive(true);

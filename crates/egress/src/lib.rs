@@ -12,6 +12,7 @@ mod answer;
 mod client;
 mod connection;
 mod dial;
+mod dialect;
 mod link;
 mod mask;
 mod outlet;

@@ -1,13 +1,14 @@
-use std::{sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use doorman_core::{
-    Answer, Api, Departure, Egress, Link, LinkError, Outbound, Probe, Recorded, Scrubbed,
+    Answer, Api, Departure, Egress, Format, Link, LinkError, Outbound, Probe, Recorded, Scrubbed,
     SendError, Upstream,
 };
 use http::{HeaderValue, Uri};
 
 use crate::client::{Client, unusable_url};
+use crate::dialect;
 
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -18,16 +19,25 @@ pub struct HttpEgress;
 
 impl Egress for HttpEgress {
     fn link(&self, upstream: Arc<Upstream>) -> Result<Arc<dyn Link>, LinkError> {
-        let base = upstream.url.path().trim_end_matches('/');
-        let path = |path: String| Uri::try_from(path).map_err(|_| unusable_url());
+        let path = |tail| dialect::path(&upstream, tail).ok_or_else(unusable_url);
+        let beside_v1 = |tail| {
+            let root = dialect::base(&upstream).trim_end_matches("/v1");
+            Uri::try_from(format!("{root}{tail}")).map_err(|_| unusable_url())
+        };
         let Upstream { url, ca_file, timeout, .. } = &*upstream;
+        let routes = Format::ROUTES
+            .into_iter()
+            .filter(|format| !dialect::names_the_model(&upstream, *format));
         Ok(Arc::new(HttpLink {
-            chat: path(format!("{base}/chat/completions"))?,
-            models: path(format!("{base}/models"))?,
-            health: path(match upstream.api {
-                Api::Openai => format!("{base}/models"),
-                Api::LlamaCpp | Api::Vllm => format!("{}/health", base.trim_end_matches("/v1")),
-            })?,
+            routes: routes
+                .map(|format| Ok((format, path(format.path())?)))
+                .collect::<Result<_, _>>()?,
+            models: path("/models")?,
+            health: match upstream.api {
+                Api::LlamaCpp | Api::Vllm => beside_v1("/health"),
+                Api::Ollama => beside_v1("/api/version"),
+                _ => path("/models"),
+            }?,
             client: Client::new(url, upstream.farthest_reach(), ca_file.as_deref(), *timeout)?,
             upstream,
         }))
@@ -36,7 +46,8 @@ impl Egress for HttpEgress {
 
 struct HttpLink {
     upstream: Arc<Upstream>,
-    chat: Uri,
+    /// Those whose paths are the same for every model.
+    routes: Vec<(Format, Uri)>,
     models: Uri,
     health: Uri,
     client: Client,
@@ -45,22 +56,30 @@ struct HttpLink {
 #[async_trait]
 impl Link for HttpLink {
     async fn send(&self, request: Recorded<Scrubbed<Outbound>>) -> Result<Answer, SendError> {
-        let Outbound { upstream, credential, body, departure } = request.into_outbound();
+        let Outbound { upstream, credential, operation, body, departure, .. } =
+            request.into_outbound();
         if !Arc::ptr_eq(&upstream, &self.upstream) {
             return Err(SendError::Unreachable(
                 "the request was cleared for another upstream".into(),
             ));
         }
-        self.client.exchange(&self.chat, Some((body, JSON)), credential, departure).await
+        let fixed = self.routes.iter().find(|(format, _)| *format == operation.format);
+        let path = fixed.map(|(_, path)| Cow::Borrowed(path));
+        let path =
+            path.or_else(|| dialect::path_naming_the_model(&upstream, &operation).map(Cow::Owned));
+        let path =
+            path.ok_or_else(|| SendError::Unreachable("no path has this model's name".into()))?;
+        let headers = dialect::headers(&upstream, credential.as_deref(), Some(&operation))?;
+        self.client.exchange(&path, headers, Some((body, JSON)), credential, departure).await
     }
 
     async fn probe(&self, probe: Probe) -> Result<u16, SendError> {
-        let asked = match probe {
-            Probe::Health => self.client.exchange(&self.health, None, None, Departure::default()),
-            Probe::Trial(credential) => {
-                self.client.exchange(&self.models, None, Some(credential), Departure::default())
-            }
+        let (path, credential) = match probe {
+            Probe::Health => (&self.health, None),
+            Probe::Trial(credential) => (&self.models, Some(credential)),
         };
+        let headers = dialect::headers(&self.upstream, credential.as_deref(), None)?;
+        let asked = self.client.exchange(path, headers, None, credential, Departure::default());
         Ok(tokio::time::timeout(PROBE_TIMEOUT, asked)
             .await
             .map_err(|_| SendError::TimedOut)??

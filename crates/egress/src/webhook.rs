@@ -4,10 +4,10 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorman_core::{Credential, Departure, LinkError, Reach, SendError};
-use http::{HeaderValue, Uri};
+use http::{HeaderValue, Uri, header};
 use http_body_util::BodyExt;
 
-use crate::client::{Client, unusable_url};
+use crate::client::{Client, bearer, unusable_url};
 
 const JSON_LINES: HeaderValue = HeaderValue::from_static("application/x-ndjson");
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
@@ -47,8 +47,13 @@ impl Webhook {
         credential: Option<Arc<Credential>>,
     ) -> Result<u16, SendError> {
         let content = Some((lines.into(), JSON_LINES));
-        let mut answer =
-            self.client.exchange(&self.path, content, credential, Departure::default()).await?;
+        let authorization = credential.as_deref().map(bearer).transpose()?;
+        let headers =
+            authorization.into_iter().map(|value| (header::AUTHORIZATION, value)).collect();
+        let mut answer = self
+            .client
+            .exchange(&self.path, headers, content, credential, Departure::default())
+            .await?;
         // Read to its end, so that the connection serves again.
         while let Some(Ok(_)) = answer.body.frame().await {}
         Ok(answer.status)

@@ -3,15 +3,15 @@
 use std::{sync::Arc, time::Duration, time::Instant};
 
 use bytes::Bytes;
-use doorman_core::{Answer, AnswerBody, Link, Name, Outbound, Recorded, Scrubbed};
+use doorman_core::{Answer, AnswerBody, Format, Link, Name, Outbound, Recorded, Scrubbed};
 use doorman_tier_router::Candidate;
-use doorman_wire::chat::{self, Restoring};
+use doorman_wire::{Expected, Reading, Sealer};
 
 use crate::errand::{Errand, Step};
 use crate::fault::{Fault, ledger_down};
 use crate::{
-    Endpoint, call::Answered, desk::Desk, meter::Meter, parcel::Parcel, relay::Relay, room,
-    tab::Tab,
+    Endpoint, call::Answered, conversation, desk::Desk, meter::Meter, parcel::Parcel, relay::Relay,
+    room, tab::Tab,
 };
 
 pub(crate) async fn make(
@@ -20,15 +20,19 @@ pub(crate) async fn make(
     tab: &mut Tab,
 ) -> Result<Answered, Fault> {
     let candidate = errand.vet(step)?;
+    let Some(format) = errand.format_at(&candidate) else {
+        tab.is_estimate = true;
+        return Ok(Answered::Whole(errand.request.estimated_count().into()));
+    };
     let (endpoint, passage) = room::way_to(errand, &candidate.deployment.upstream)?;
     room::ready(errand, endpoint, &candidate.deployment.upstream).await?;
-    let (cleared, restoring) = clear(errand, endpoint, &candidate, step, tab).await?;
+    let (cleared, expected) = clear(errand, endpoint, (&candidate, format), step, tab).await?;
 
     let first_token_timeout = errand.permit.workflow.first_token_timeout;
     let outcome = match errand.request.stream {
-        true => Relay::open(cleared, restoring, errand, tab).await.map(Answered::Stream),
+        true => Relay::open(cleared, expected, errand, tab).await.map(Answered::Stream),
         false => {
-            read_answer(cleared, restoring, first_token_timeout, tab).await.map(Answered::Whole)
+            read_answer(cleared, expected, first_token_timeout, tab).await.map(Answered::Whole)
         }
     };
     match &outcome {
@@ -46,21 +50,27 @@ pub(crate) struct Cleared {
     request: Recorded<Scrubbed<Outbound>>,
     link: Arc<dyn Link>,
     upstream: Name,
+    /// Whether its errors have the shape that the caller knows.
+    shares_errors: bool,
     desk: Arc<Desk>,
 }
 
 async fn clear(
     errand: &Errand<'_>,
     endpoint: &Endpoint,
-    candidate: &Arc<Candidate>,
+    (candidate, format): (&Arc<Candidate>, Format),
     step: Step<'_>,
     tab: &mut Tab,
-) -> Result<(Cleared, Option<Restoring>), Fault> {
+) -> Result<(Cleared, Expected), Fault> {
     let desk = errand.desk;
-    let mut parcel = Parcel::pack(errand, endpoint, candidate, step.line).await?;
+    let mut parcel = Parcel::pack(errand, endpoint, (candidate, format), step).await?;
     let lease = desk.memory.lease(parcel.outbound.body().size())?;
     let funds = room::funds(errand, tab.origin(), parcel.ask).await?;
     let paced = room::pace(errand, endpoint, candidate).await?;
+    let conversation = match conversation::is_held(errand, &parcel) {
+        true => Some(Box::pin(conversation::keep(errand, &parcel)).await?),
+        false => None,
+    };
     if !desk.ledger.is_writable() {
         return Err(ledger_down().into());
     }
@@ -69,6 +79,23 @@ async fn clear(
     }
 
     let originals = parcel.scrubbing.as_mut().and_then(|done| done.originals.take());
+    let (seals, module) = (desk.seals.clone(), errand.permit.module_id.clone());
+    let sealer = Sealer {
+        seals,
+        module,
+        upstream: candidate.deployment.upstream.clone(),
+        format,
+        conversation,
+    };
+    let now = || desk.clock.now().as_second().unsigned_abs();
+    let expected = Expected::new(
+        (errand.request, errand.request_id),
+        &mut parcel.outgoing,
+        sealer,
+        originals,
+        now,
+    );
+    tab.left_out = std::mem::take(&mut parcel.outgoing.dropped);
     let meter = Meter::new(errand, candidate, &mut parcel, funds, paced);
     let dispatch = tab.begin(meter, errand.setup.config.clone(), parcel.credential_version);
     let recorded =
@@ -77,26 +104,33 @@ async fn clear(
         request: recorded.map_err(|_| ledger_down())?,
         link: endpoint.link.clone(),
         upstream: candidate.target.selected_provider.clone(),
+        shares_errors: expected.shares_errors(),
         desk: tab.desk.clone(),
     };
-    Ok((cleared, originals.map(|originals| Restoring::new(errand.request, originals))))
+    Ok((cleared, expected))
 }
 
 /// What came of sending a request.
 pub(crate) struct Sent {
     provider_request_id: Option<Box<str>>,
     has_spilled: bool,
+    service_tier: Option<String>,
     answer: Result<AnswerBody, Fault>,
 }
 
 impl Cleared {
     pub(crate) async fn send(self) -> Sent {
-        let Answer { status, request_id, retry_after, has_spilled, mut body } =
+        let Answer { status, request_id, retry_after, has_spilled, service_tier, mut body } =
             match self.link.send(self.request).await {
                 Ok(answer) => answer,
                 Err(error) => {
                     let answer = Err(Fault::of_exchange(&self.upstream, error));
-                    return Sent { provider_request_id: None, has_spilled: false, answer };
+                    return Sent {
+                        provider_request_id: None,
+                        has_spilled: false,
+                        service_tier: None,
+                        answer,
+                    };
                 }
             };
         let answer = if status == 200 {
@@ -107,9 +141,14 @@ impl Cleared {
                 self.desk.memory.read(body.as_mut(), Some(self.desk.limits.client_timeout)),
             )
             .await;
-            Err(Fault::of_status(&self.upstream, status, retry_after, body.unwrap_or_default()))
+            Err(Fault::of_status(
+                &self.upstream,
+                (status, body.unwrap_or_default()),
+                retry_after,
+                self.shares_errors,
+            ))
         };
-        Sent { provider_request_id: request_id, has_spilled, answer }
+        Sent { provider_request_id: request_id, has_spilled, service_tier, answer }
     }
 }
 
@@ -118,13 +157,17 @@ impl Sent {
     pub(crate) fn answer(self, meter: &mut Meter) -> Result<AnswerBody, Fault> {
         meter.provider_request_id = self.provider_request_id;
         meter.report.has_spilled = self.has_spilled;
+        meter.report.service_tier = self.service_tier.or(meter.report.service_tier.take());
+        if self.answer.as_ref().is_err_and(|fault| !fault.may_have_written()) {
+            meter.read(Reading::default());
+        }
         self.answer.inspect(|_| meter.departure.mark())
     }
 }
 
 async fn read_answer(
     cleared: Cleared,
-    restoring: Option<Restoring>,
+    expected: Expected,
     first_token_timeout: Option<Duration>,
     tab: &mut Tab,
 ) -> Result<Bytes, Fault> {
@@ -137,11 +180,10 @@ async fn read_answer(
     let mut answer = sent.answer(tab.meter())?;
     let body = tab.desk.memory.read(answer.as_mut(), None).await;
     let body = body.map_err(|unread| Fault::of_reading(tab.upstream(), unread))?;
-    let reply = chat::Reply::read(&body).map_err(|_| Fault::of_garbled(tab.upstream(), &body))?;
-    tab.meter().read(reply.usage, reply.estimated_output, reply.service_tier);
-    match restoring.map_or(Ok(None), |mut restoring| restoring.whole(&body)) {
-        Ok(None) => Ok(body),
-        Ok(Some(restored)) => tab.desk.memory.hold(restored).map_err(Fault::billable),
-        Err(_) => Err(Fault::of_garbled(tab.upstream(), &body)),
+    let (reading, changed) = expected.whole(&body);
+    tab.meter().read(reading);
+    match changed.map_err(|fault| Fault::of_answer(tab.upstream(), fault))? {
+        None => Ok(body),
+        Some(changed) => tab.desk.memory.hold(changed).map_err(Fault::billable),
     }
 }

@@ -4,9 +4,9 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorman_core::ledger::RolloutMode;
-use doorman_core::{Code, Refusal};
+use doorman_core::{Code, Edition, Refusal};
 use doorman_moduleid_policy::{Caller, WhenUnavailable};
-use doorman_wire::chat::Request;
+use doorman_wire::Request;
 use http_body::Body;
 use tokio::time::Instant;
 
@@ -30,16 +30,19 @@ pub(crate) async fn run(
     desk: &Desk,
     mut caller: Arc<Caller>,
     intent: Intent,
-    body: Result<Bytes, Refusal>,
+    (body, edition): (Result<Bytes, Refusal>, Option<Arc<Edition>>),
     tab: &mut Tab,
 ) -> Result<Answered, Fault> {
     let mut setup = desk.setup.load_full();
-    let read =
-        body.as_ref().map_err(Refusal::clone).and_then(|body| Ok((Request::read(body)?, body)));
+    let read = body
+        .as_ref()
+        .map_err(Refusal::clone)
+        .and_then(|body| Ok((Request::read(tab.origin().route, body)?, body)));
     let (mut request, body) = read.inspect_err(|_| {
         // The headers still say whose call this was.
         _ = errand::permit(desk, &setup, &caller.key, &intent, tab.origin_mut());
     })?;
+    request.edition = edition;
     let intent = errand::whole_intent(&setup, &caller.key, intent, &mut request)?;
 
     let mut pause = *QUEUE_PAUSES.start();
@@ -47,7 +50,7 @@ pub(crate) async fn run(
         let errand =
             Errand::new(desk, &setup, &caller, &intent, (&request, body), tab.origin_mut())?;
         if !tab.has_waited {
-            desk.quotas.admit(&errand.permit, request.input_tokens.likely)?;
+            desk.quotas.admit(&errand.permit, request.tokens_taken())?;
             if let Some(idempotency_key) = &intent.idempotency_key
                 && let Some(answer) =
                     Box::pin(tab.claim(&errand.permit.module_id, idempotency_key, body)).await?

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use arc_swap::ArcSwap;
-use doorman_core::{Clock, Credentials, ledger::Ledger};
+use doorman_core::{Clock, Conversations, Credentials, Seals, ledger::Ledger};
 use doorman_moduleid_policy::{Budgets, Controls, Keyring, Quotas};
 
 use crate::{
@@ -14,6 +14,8 @@ pub(crate) struct Desk {
     pub(crate) ledger: Arc<dyn Ledger>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) credentials: Arc<dyn Credentials>,
+    pub(crate) seals: Arc<dyn Seals>,
+    pub(crate) conversations: Arc<dyn Conversations>,
     pub(crate) limits: Limits,
     pub(crate) setup: ArcSwap<Setup>,
     pub(crate) keys: ArcSwap<Keyring>,
@@ -31,7 +33,7 @@ pub(crate) struct Desk {
 
 impl Desk {
     pub(crate) fn new(
-        Ports { ledger, clock, credentials, claims }: Ports,
+        Ports { ledger, clock, credentials, claims, seals, conversations }: Ports,
         limits: Limits,
         setup: Setup,
     ) -> Self {
@@ -49,6 +51,8 @@ impl Desk {
             ledger,
             clock,
             credentials,
+            seals,
+            conversations,
             limits,
         }
     }

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use doorman_core::ledger::{Origin, RolloutMode};
-use doorman_core::{ClientKey, Code, ComputeTier, Line, Name, Refusal, ServiceTier};
+use doorman_core::{
+    ClientKey, Code, ComputeTier, Feature, Format, Line, Name, Refusal, RequestId, ServiceTier,
+};
 use doorman_moduleid_policy::{Caller, HostedTools, Permit, Purse, WhenUnavailable};
 use doorman_tier_router::{Candidate, Model, Shape};
-use doorman_wire::chat::Request;
+use doorman_wire::{Brought, Issuer, Request};
 
-use crate::{Intent, Setup, airlock, desk::Desk};
+use crate::{Intent, Setup, airlock, conversation, desk::Desk};
 
 pub(crate) struct Errand<'a> {
     pub(crate) desk: &'a Desk,
@@ -17,10 +19,13 @@ pub(crate) struct Errand<'a> {
     pub(crate) request: &'a Request<'a>,
     /// What `request` was read from.
     pub(crate) body: &'a Bytes,
+    pub(crate) request_id: RequestId,
+    pub(crate) brought: Brought,
     pub(crate) permit: Permit<'a>,
     pub(crate) purse: &'a Purse,
     /// The workflow's terms for them, if the request has any.
     pub(crate) hosted_tools: Option<&'a HostedTools>,
+    pub(crate) may_search: bool,
     pub(crate) is_bulk: bool,
     alias: Name,
     model: &'a Model,
@@ -33,6 +38,8 @@ pub(crate) struct Step<'a> {
     pub(crate) line: Option<Line>,
     /// Whether standard capacity comes later in the list.
     pub(crate) has_stand_in: bool,
+    /// False once the upstream has refused the reasoning that the request brings.
+    pub(crate) takes_reasoning: bool,
 }
 
 /// Holds `intent` against the policy, and keeps personal data out of what that establishes.
@@ -102,20 +109,46 @@ impl<'a> Errand<'a> {
         let permit = permit(desk, setup, key, intent, origin)?;
         let (alias, model) = model?;
 
-        let hosted_tools =
-            permit.workflow.hosted_tools.as_ref().filter(|_| !request.hosted_tools.is_empty());
+        let terms = permit.workflow.hosted_tools.as_ref();
         let is_allowed =
-            |tool: &&String| hosted_tools.is_some_and(|terms| terms.allow.contains(tool));
+            |tool: &str| terms.is_some_and(|terms| terms.allow.iter().any(|one| one == tool));
+        // Codex offers one unasked, and works without it.
+        let may_search = request.has_offline_search && is_allowed("web_search");
+        let hosted_tools = terms.filter(|_| may_search || !request.hosted_tools.is_empty());
         if let Some(tool) = request.hosted_tools.iter().find(|tool| !is_allowed(tool)) {
             let message = "The provider would run and bill this tool itself. The operator can list it in the workflow's `hosted_tools`.";
             return Err(Refusal::new(Code::ToolNotAllowed, message).quoting(tool));
         }
         let is_bulk = desk.quotas.is_bulk(&permit, request.input_tokens.likely);
-        Ok(Self { desk, setup, request, body, permit, purse, hosted_tools, is_bulk, alias, model })
+        let brought =
+            request.brought(&*desk.seals, &permit.module_id, &permit.workflow.provider_ids)?;
+        if brought
+            .conversation()
+            .is_some_and(|so_far| so_far.expires_at <= desk.clock.now().as_second())
+        {
+            return Err(conversation::expired());
+        }
+        let request_id = origin.request_id;
+        Ok(Self {
+            desk,
+            setup,
+            request,
+            body,
+            request_id,
+            brought,
+            permit,
+            purse,
+            hosted_tools,
+            may_search,
+            is_bulk,
+            alias,
+            model,
+        })
     }
 
-    /// The candidates in order: the tier's own, then those that the workflow lets stand in.
-    pub(crate) fn steps(&self, mode: RolloutMode) -> impl Iterator<Item = Step<'a>> + use<'a> {
+    /// The candidates in order: the tier's own, then those that the workflow lets stand in. Among
+    /// each, whoever issued what the request brings comes first.
+    pub(crate) fn steps(&self, mode: RolloutMode) -> impl Iterator<Item = Step<'a>> {
         let (model, tier, rule) =
             (self.model, self.permit.tier, self.permit.workflow.when_unavailable);
         let stand_ins = match rule {
@@ -139,17 +172,46 @@ impl<'a> Errand<'a> {
         };
         let spills = rule == WhenUnavailable::SpillToStandard && mode == RolloutMode::Enforce;
         let has_stand_in = !stand_ins.is_empty();
-        let own = own.iter().map(move |candidate| Step {
+        let own = self.issuer_first(own).map(move |candidate| Step {
             candidate,
             line: line(candidate),
             has_stand_in,
+            takes_reasoning: true,
         });
         let line = spills.then_some(Line::Spillover);
-        own.chain(stand_ins.iter().map(move |candidate| Step {
+        own.chain(self.issuer_first(stand_ins).map(move |candidate| Step {
             candidate,
             line,
             has_stand_in: false,
+            takes_reasoning: true,
         }))
+    }
+
+    fn issuer_first(
+        &self,
+        listed: &'a [Arc<Candidate>],
+    ) -> impl Iterator<Item = &'a Arc<Candidate>> {
+        let issuer = self.brought.last_issuer();
+        let is_issuer = move |candidate: &&Arc<Candidate>| {
+            issuer.is_some() && self.issuer_at(&self.for_this_call(candidate)) == issuer
+        };
+        listed
+            .iter()
+            .filter(is_issuer)
+            .chain(listed.iter().filter(move |candidate| !is_issuer(candidate)))
+    }
+
+    fn for_this_call(&self, candidate: &Arc<Candidate>) -> Arc<Candidate> {
+        candidate.for_alias(self.alias.as_str(), &self.setup.routes.prices)
+    }
+
+    /// The format in which the call would go. Nothing for a count of tokens that must be guessed.
+    pub(crate) fn format_at(&self, candidate: &Candidate) -> Option<Format> {
+        candidate.format_for(self.request.format, || self.request.needs(Feature::Tools))
+    }
+
+    fn issuer_at(&self, candidate: &Candidate) -> Option<Issuer> {
+        self.format_at(candidate).map(|format| Issuer::of(&candidate.deployment.upstream, format))
     }
 
     /// The candidate for this call's model, unless policy or the request's shape rules it out.
@@ -160,13 +222,23 @@ impl<'a> Errand<'a> {
             external.clone()?;
         }
         self.desk.controls.load().check(module_id, is_external)?;
-        let candidate = step.candidate.for_alias(self.alias.as_str(), &self.setup.routes.prices);
+        let candidate = self.for_this_call(step.candidate);
         candidate.admits(&Shape {
             module: module_id,
             regions: module.regions.as_deref(),
-            input_tokens: self.request.input_tokens.likely,
+            format: self.request.format,
+            input_tokens: &|| match self.request.longest_prompt() {
+                _ if self.request.format == Format::CountTokens => (0, 0),
+                tokens => (tokens.likely, tokens.most),
+            },
             needs: &|feature| self.request.needs(feature),
         })?;
+        let issuer = (!self.brought.is_empty()).then(|| self.issuer_at(&candidate)).flatten();
+        if issuer.is_some_and(|issuer| self.brought.is_held_by_other_than(issuer)) {
+            let message =
+                "The request names a response or a file that no upstream of this model holds.";
+            return Err(Refusal::new(Code::InvalidRequest, message).because("state_elsewhere"));
+        }
         Ok(candidate)
     }
 }

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use doorman_core::{Code, Name, Refusal, SendError};
-use doorman_wire::chat::{self, StreamFault};
+use doorman_wire::{AnswerFault, Cause, Complaint};
 
 use crate::body::{Unread, no_memory};
 
 const BUSY: &str = "upstream_busy";
 const UNREACHABLE: &str = "upstream_unreachable";
 const OUT_OF_MONEY: &str = "upstream_out_of_money";
+const STALE_REASONING: &str = "stale_reasoning";
+const TOO_LONG: &str = "context_length_exceeded";
 const TOO_SLOW: &str = "first_token_timeout";
 
 /// Why a call, or one attempt at it, failed.
@@ -65,6 +67,16 @@ impl Fault {
         self.refusal.reason == OUT_OF_MONEY
     }
 
+    /// Whether the upstream refused the reasoning that it once issued.
+    pub(crate) fn is_stale_reasoning(&self) -> bool {
+        self.refusal.reason == STALE_REASONING
+    }
+
+    /// Whether the model may have begun an answer. A prompt that was refused has none.
+    pub(crate) fn may_have_written(&self) -> bool {
+        self.refusal.code != Code::InvalidRequest
+    }
+
     /// Whether it counts against the upstream's breaker. A full special class, a workflow's own
     /// deadline and a mistake in the configuration say nothing of its health.
     pub(crate) fn shows_illness(&self, is_standard_class: bool) -> bool {
@@ -110,64 +122,82 @@ impl Fault {
         }
     }
 
-    pub(crate) fn of_garbled(upstream: &Name, body: &[u8]) -> Self {
-        let refusal =
-            blame(upstream, Code::UpstreamError, "sent something other than a chat completion");
-        Self::billable(quoting(refusal, chat::error_message(body)))
-    }
-
-    pub(crate) fn of_stream(upstream: &Name, fault: StreamFault) -> Self {
-        let (what, message) = match fault {
-            StreamFault::Reported(message) => ("reported an error in its stream", Some(message)),
-            StreamFault::Garbled => ("sent an event that is not a chat completion chunk", None),
-            StreamFault::EventTooLarge => ("sent an event with no end", None),
-            StreamFault::Unfinished => ("ended its stream with no finish reason", None),
+    pub(crate) fn of_answer(upstream: &Name, fault: AnswerFault) -> Self {
+        let (what, said) = match fault {
+            AnswerFault::Reported(Complaint { cause: Some(Cause::TooLong), message, .. }) => {
+                let refusal = blame(upstream, Code::InvalidRequest, "takes no prompt this long");
+                return quoting(refusal.because(TOO_LONG), message).into();
+            }
+            AnswerFault::Reported(complaint) => {
+                ("reported an error in its answer", complaint.message)
+            }
+            AnswerFault::Failed(reason) => ("could not finish its answer", Some(reason)),
+            AnswerFault::Garbled => ("sent something other than its API's answer", None),
+            AnswerFault::TooLarge => ("sent an event with no end", None),
+            AnswerFault::Unfinished => ("ended its answer with no finish reason", None),
         };
-        Self::billable(quoting(blame(upstream, Code::UpstreamError, what), message))
+        Self::billable(quoting(blame(upstream, Code::UpstreamError, what), said))
     }
 
-    /// For any status but 200. Providers do not charge for these.
+    /// For any status but 200. `shares_errors` if the caller could read `body`.
     pub(crate) fn of_status(
         upstream: &Name,
-        status: u16,
+        (status, body): (u16, Bytes),
         wait: Option<Duration>,
-        body: Bytes,
+        shares_errors: bool,
     ) -> Self {
-        let said = chat::error_message(&body);
+        let Complaint { message: said, cause, retry_after, is_well_formed } =
+            Complaint::read(&body);
+        let wait = wait.or(retry_after);
         let answered =
             |code, meaning| blame(upstream, code, format_args!("answered {status}{meaning}"));
         let lasting = |meaning| answered(Code::UpstreamError, meaning).finally().into();
-        let refusal = match status {
-            400 if chat::blames_service_tier(&body) => {
-                answered(Code::UpstreamError, " and does not offer this class")
-                    .because("class_refused")
-                    .finally()
-            }
-            400 | 413 | 422 => {
-                let refusal = answered(Code::InvalidRequest, " and will not take this request");
-                let complaint = said.is_some().then(|| Box::new((status, body.clone())));
-                let said = said.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
-                return Self { complaint, ..refusal.quoting(&said).into() };
-            }
+        let refusal = match (status, cause) {
             // These bodies are not quoted: they name parts of the credential, or the account.
-            401 | 403 => {
+            (401 | 403, _) | (400, Some(Cause::Credential)) => {
                 return lasting(
                     " and refused Doorman's credential; see `doorman-admin rotate-key`",
                 );
             }
-            402 | 429 if status == 402 || chat::is_out_of_money(&body) => {
+            (402, _) | (400 | 429, Some(Cause::OutOfMoney)) => {
                 let refusal =
                     answered(Code::UpstreamError, "; the account there has run out of money");
                 return refusal.because(OUT_OF_MONEY).finally().into();
             }
-            300..400 => return lasting(", and Doorman follows no redirect; correct its `url`"),
-            404 => answered(Code::UpstreamError, "; check its `url` and the deployment's `model`")
-                .finally(),
-            429 => answered(Code::RateLimited, " and asks for fewer calls")
+            (429, Some(Cause::DailyQuota)) => {
+                answered(Code::UpstreamError, "; this model's quota for the day is spent")
+                    .because("upstream_daily_quota")
+                    .finally()
+            }
+            (400, Some(Cause::Class)) => {
+                answered(Code::UpstreamError, " and does not offer this class")
+                    .because("class_refused")
+                    .finally()
+            }
+            (400 | 413 | 422, _) => {
+                let mut refusal = answered(Code::InvalidRequest, " and will not take this request");
+                refusal.reason = match cause {
+                    Some(Cause::TooLong) => TOO_LONG,
+                    Some(Cause::StaleReasoning) => STALE_REASONING,
+                    _ => refusal.reason,
+                };
+                let said = said.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
+                let complaint = (is_well_formed && shares_errors).then(|| Box::new((status, body)));
+                let is_billable = cause == Some(Cause::Filtered);
+                return Self { complaint, is_billable, ..refusal.quoting(&said).into() };
+            }
+            (300..400, _) => {
+                return lasting(", and Doorman follows no redirect; correct its `url`");
+            }
+            (404, _) => {
+                answered(Code::UpstreamError, "; check its `url` and the deployment's `model`")
+                    .finally()
+            }
+            (429, _) => answered(Code::RateLimited, " and asks for fewer calls")
                 .because(BUSY)
                 .retry_after(wait.unwrap_or(Duration::from_secs(1))),
-            408 | 504 => answered(Code::UpstreamTimeout, ""),
-            503 | 529 => {
+            (408 | 504, _) => answered(Code::UpstreamTimeout, ""),
+            (503 | 529, _) => {
                 Refusal { retry_after: wait, ..answered(Code::UpstreamError, "").because(BUSY) }
             }
             _ => Refusal { retry_after: wait, ..answered(Code::UpstreamError, "") },

@@ -4,11 +4,12 @@ use std::sync::{Arc, atomic::Ordering::SeqCst};
 use bytes::Bytes;
 use doorman_core::ledger::{Completion, Entry, Ledger, Origin};
 use doorman_core::{
-    Claims, ClientKey, Clock, Code, ComputeTier, Credentials, Name, Refusal, RequestId, Role,
+    Claims, ClientKey, Clock, Code, ComputeTier, Conversations, Credentials, Edition, Format, Name,
+    Refusal, RequestId, Role, Seals,
 };
 use doorman_moduleid_policy::{Caller, Controls, Keyring, Purse};
 use doorman_tier_router::{Candidate, Routes};
-use doorman_wire::chat::Request;
+use doorman_wire::Request;
 use http_body::Body;
 
 use crate::call::{self, Answered};
@@ -28,6 +29,10 @@ pub struct Ports {
     pub credentials: Arc<dyn Credentials>,
     /// The idempotency keys that have been used.
     pub claims: Arc<dyn Claims>,
+    /// What binds a provider's state to the module that gets it.
+    pub seals: Arc<dyn Seals>,
+    /// The placeholders of conversations that a provider holds.
+    pub conversations: Arc<dyn Conversations>,
 }
 
 /// The door.
@@ -41,22 +46,25 @@ impl Gateway {
         Self { desk: Arc::new(Desk::new(ports, limits, setup)) }
     }
 
-    /// Makes a chat call. `body` is not touched until `key` is known to be good.
+    /// Makes a call of the route `format`. `body` is not touched until `key` is known to be good.
     ///
     /// Dropping the future, or the reply's stream, cancels the upstream call; it is still settled
     /// and recorded.
-    pub async fn chat(
+    pub async fn call(
         &self,
+        format: Format,
+        edition: Option<Edition>,
         key: &str,
         intent: Result<Intent, Refusal>,
         body: impl Body<Data = Bytes>,
     ) -> Result<Reply, Box<Rejection>> {
         let caller = self.identify(key)?;
         let mut tab = Tab::open(self.desk.clone(), caller.key.id.clone());
+        tab.origin_mut().route = format;
         let answered = match intent {
             Ok(intent) => {
                 let body = call::read_request(&self.desk, pin!(body)).await;
-                call::run(&self.desk, caller, intent, body, &mut tab).await
+                call::run(&self.desk, caller, intent, (body, edition.map(Arc::new)), &mut tab).await
             }
             Err(refusal) => Err(refusal.into()),
         };
@@ -64,11 +72,13 @@ impl Gateway {
             Ok(Answered::Whole(body)) => {
                 tab.keep_answer(&body);
                 Ok(Reply {
+                    dropped: std::mem::take(&mut tab.left_out),
                     receipt: tab.close(Completion::Ok, None),
                     content: Content::Whole(body),
                 })
             }
             Ok(Answered::Stream(relay)) => Ok(Reply {
+                dropped: std::mem::take(&mut tab.left_out),
                 receipt: tab.receipt(Meter::asked),
                 content: Content::Stream(Events::new(relay, tab)),
             }),
@@ -88,12 +98,13 @@ impl Gateway {
         &self,
         key: &ClientKey,
         intent: Intent,
+        format: Format,
         body: &[u8],
     ) -> Result<(Origin, Vec<Considered>), Refusal> {
         let (desk, setup) = (&*self.desk, self.desk.setup.load_full());
         let mut origin = Origin::new(RequestId::random(), key.id.clone());
         let body = Bytes::copy_from_slice(body);
-        let mut request = Request::read(&body)?;
+        let mut request = Request::read(format, &body)?;
         let intent = errand::whole_intent(&setup, key, intent, &mut request)?;
         let caller = Caller { key: key.clone(), purse: Purse::default() };
         let errand = Errand::new(desk, &setup, &caller, &intent, (&request, &body), &mut origin)?;
@@ -177,9 +188,13 @@ impl Gateway {
         }
     }
 
-    /// Drops counters that no longer limit anything. It looks at every one, so call it seldom.
-    pub fn forget_idle_counters(&self) {
-        self.desk.quotas.forget_idle(self.desk.clock.now());
+    /// Drops counters that no longer limit anything, and expired conversations. It looks at every
+    /// counter, so call it seldom.
+    pub async fn sweep(&self) {
+        let now = self.desk.clock.now();
+        self.desk.quotas.forget_idle(now);
+        // If the store fails, the next sweep destroys them. No call can use them meanwhile.
+        _ = self.desk.conversations.forget_tables(now).await;
     }
 
     /// The limits in force.

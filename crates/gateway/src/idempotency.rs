@@ -43,9 +43,11 @@ impl Idempotency {
         origin: &Origin,
         now: Timestamp,
     ) -> Claim {
-        let Origin { request_id, ref workflow, ref end_user_id, requested_gateway_tier, .. } =
-            *origin;
-        let intent = format!("\0{workflow:?} {end_user_id:?} {requested_gateway_tier:?}\0");
+        let Origin {
+            request_id, route, ref workflow, ref end_user_id, requested_gateway_tier, ..
+        } = *origin;
+        let intent =
+            format!("\0{route:?} {workflow:?} {end_user_id:?} {requested_gateway_tier:?}\0");
         self.recent.lock().running.insert(request_id);
         // The key salts the request's hash, so that the store cannot confirm a guess at a prompt.
         let mut hasher = blake3::Hasher::new();

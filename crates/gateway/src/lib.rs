@@ -12,6 +12,7 @@ mod airlock;
 mod attempt;
 mod body;
 mod call;
+mod conversation;
 mod desk;
 mod errand;
 mod fault;

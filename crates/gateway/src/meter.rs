@@ -6,6 +6,7 @@ use doorman_core::ledger::{CostBasis, Service};
 use doorman_core::{Departure, Funding, Line, ServiceTier, Tally, Usage, Usd};
 use doorman_moduleid_policy::{Funds, Paced};
 use doorman_tier_router::{Candidate, Offer, Report};
+use doorman_wire::Reading;
 
 use crate::{desk::Desk, errand::Errand, parcel::Parcel};
 
@@ -50,10 +51,17 @@ impl Meter {
             departure: parcel.departure.clone(),
             provider_request_id: None,
             tally: parcel.scrubbing.take().map(|done| done.tally),
-            report: Report::default(),
+            // These have no classes to report.
+            report: Report {
+                service_tier: (!parcel.format.generates())
+                    .then(|| candidate.class().reported_as.first().cloned())
+                    .flatten(),
+                has_spilled: false,
+            },
             most_output: parcel.worst_case.output,
             tool_fee: errand
                 .hosted_tools
+                .filter(|_| parcel.format.generates())
                 .map_or(Usd::ZERO, |tools| tools.fee_usd.unwrap_or(tools.ceiling_usd)),
             funding: funds.funding.clone(),
             funds: Some(funds),
@@ -71,9 +79,7 @@ impl Meter {
     /// Notes the answer so far. A guess never passes what was reserved.
     pub(crate) fn read(
         &mut self,
-        reported: Option<Usage>,
-        estimated_output: u64,
-        service_tier: Option<String>,
+        Reading { usage: reported, estimated_output, service_tier }: Reading,
     ) {
         (self.reported, self.is_unseen) = (reported, false);
         self.estimated.output = estimated_output.min(self.most_output);

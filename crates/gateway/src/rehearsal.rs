@@ -28,8 +28,9 @@ pub(crate) async fn consider(errand: &Errand<'_>, step: Step<'_>, origin: &Origi
     let mut quote = None;
     let outcome = async {
         let candidate = errand.vet(step)?;
+        let Some(format) = errand.format_at(&candidate) else { return Ok(()) };
         let (endpoint, _) = room::way_to(errand, &candidate.deployment.upstream)?;
-        let parcel = Parcel::pack(errand, endpoint, &candidate, step.line).await?;
+        let parcel = Parcel::pack(errand, endpoint, (&candidate, format), step).await?;
         quote = Some(parcel.quote);
         let funds = errand.desk.quotas.fund(
             &errand.permit,

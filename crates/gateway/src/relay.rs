@@ -8,8 +8,7 @@ use std::{pin::Pin, time::Duration};
 use bytes::{Bytes, BytesMut};
 use doorman_core::ledger::Completion;
 use doorman_core::{AnswerBody, ComputeTier};
-use doorman_wire::chat::{self, Restoring};
-use doorman_wire::sse;
+use doorman_wire::{Expected, Stream, sse};
 use http_body::{Body, Frame};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
@@ -30,7 +29,7 @@ enum Source {
 
 pub(crate) struct Relay {
     source: Source,
-    stream: chat::Stream,
+    stream: Stream,
     waiting: BytesMut,
     last_sent: Instant,
     keep_alive: Pin<Box<Sleep>>,
@@ -44,14 +43,14 @@ impl Relay {
     /// before then can still go to the next candidate.
     pub(crate) async fn open(
         cleared: Cleared,
-        restoring: Option<Restoring>,
+        expected: Expected,
         errand: &Errand<'_>,
         tab: &mut Tab,
     ) -> Result<Box<Self>, Fault> {
         let is_external = tab.meter().candidate.target.compute_tier == ComputeTier::External;
         let mut relay = Box::new(Self {
             source: Source::Sending(Box::pin(cleared.send())),
-            stream: chat::Stream::answering(errand.request, restoring),
+            stream: expected.stream(),
             waiting: BytesMut::new(),
             last_sent: Instant::now(),
             keep_alive: Box::pin(sleep(tab.desk.limits.keep_alive)),
@@ -85,11 +84,7 @@ impl Relay {
                 self.source = Source::Ended(Some(fault));
             }
         }
-        tab.meter().read(
-            self.stream.usage(),
-            self.stream.estimated_output(),
-            self.stream.take_service_tier(),
-        );
+        tab.meter().read(self.stream.reading());
         self.first_token.take_if(|_| self.stream.has_content());
         if self
             .first_token
@@ -126,7 +121,7 @@ impl Relay {
                         .end(waiting)
                         .map_err(|_| Fault::of_exchange(tab.upstream(), error))?),
                 };
-                relayed.map_err(|fault| Fault::of_stream(tab.upstream(), fault))?;
+                relayed.map_err(|fault| Fault::of_answer(tab.upstream(), fault))?;
                 if stream.is_done()
                     && let Source::Reading(body) =
                         std::mem::replace(&mut self.source, Source::Ended(None))
@@ -201,7 +196,7 @@ impl Events {
             tab.close(Completion::Ok, None);
             return;
         };
-        self.relay.waiting.extend_from_slice(&sse::event(&chat::error_body(&fault.refusal)));
+        self.relay.stream.fail(&fault.refusal, &mut self.relay.waiting);
         if self.relay.stream.has_content() {
             tab.settle_failed(&fault);
             tab.close(Completion::Truncated, Some(fault.refusal));

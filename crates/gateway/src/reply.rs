@@ -2,8 +2,8 @@ use std::fmt;
 
 use bytes::Bytes;
 use doorman_core::ledger::TierOutcome;
-use doorman_core::{ComputeTier, Refusal, RequestId, ServiceTier, Usd};
-use doorman_wire::chat;
+use doorman_core::{ComputeTier, Format, Refusal, RequestId, ServiceTier, Usd};
+use doorman_wire::error_body;
 
 use crate::Events;
 
@@ -11,6 +11,8 @@ use crate::Events;
 pub struct Reply {
     /// How it was served.
     pub receipt: Receipt,
+    /// The parameters that the model does not take, and that were left out.
+    pub dropped: Vec<String>,
     /// The answer, in the shape of the API that was called.
     pub content: Content,
 }
@@ -70,10 +72,10 @@ impl Rejection {
         self.complaint.as_deref().map_or(self.refusal.code.status(), |(status, _)| *status)
     }
 
-    /// The error in OpenAI's shape. An upstream's complaint is passed on whole, since callers act on
-    /// codes such as `context_length_exceeded`.
-    pub fn body(&self) -> Bytes {
-        let own = || chat::error_body(&self.refusal).into();
+    /// The error in the shape of `format`, which was called. An upstream's complaint in that shape
+    /// is passed on whole, since callers act on codes such as `context_length_exceeded`.
+    pub fn body(&self, format: Format) -> Bytes {
+        let own = || error_body(format, &self.refusal).into();
         self.complaint.as_deref().map_or_else(own, |(_, body)| body.clone())
     }
 }

@@ -79,7 +79,7 @@ pub(crate) async fn pace(
     candidate: &Candidate,
 ) -> Result<Vec<Paced>, Refusal> {
     let (paces, tokens, target) =
-        (&errand.desk.quotas.paces, errand.request.input_tokens.likely, &candidate.target);
+        (&errand.desk.quotas.paces, errand.request.tokens_taken(), &candidate.target);
     let tokens_per_minute =
         candidate.deployment.provisioned.as_ref().and_then(|bought| bought.tokens_per_minute);
     let bought = Rate { requests_per_minute: None, tokens_per_minute };

@@ -20,6 +20,7 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
     // With the time at which each may be tried again, if it may.
     let mut tried: Vec<(Step<'_>, Option<Instant>)> = Vec::new();
     let mut out_of_money = Vec::new();
+    let mut at_once = None;
     while tab.attempts_left(workflow) > 0 {
         let is_last = tab.attempts_left(workflow) == 1 && tab.failures > 0;
         let is_worth_it = |step: &Step<'_>| {
@@ -30,7 +31,7 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
                 || (is_last && step.has_stand_in)
                 || out_of_money.contains(&&step.candidate.target.selected_provider))
         };
-        let step = match fresh.find(is_worth_it) {
+        let step = match at_once.take().or_else(|| fresh.find(is_worth_it)) {
             Some(step) => step,
             None => {
                 let waiting = tried.iter_mut().filter(|(_, due)| due.is_some());
@@ -51,6 +52,15 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
             fault.is_doormans() || (was_tried && fault.refusal.code == Code::InvalidRequest)
         };
         let fault = match outcome {
+            Err(fault)
+                if fault.is_stale_reasoning()
+                    && step.takes_reasoning
+                    && !errand.brought.is_empty() =>
+            {
+                at_once = Some(Step { takes_reasoning: false, ..step });
+                tab.pass_over(step.candidate, fault, was_tried);
+                continue;
+            }
             Err(fault) if !ends_the_call(&fault) => fault,
             outcome => return outcome,
         };

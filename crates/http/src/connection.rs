@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::pin::{Pin, pin};
 use std::{io, sync::Arc, time::Duration};
 
-use doorman_core::{Code, Refusal};
+use doorman_core::{Code, Format, Refusal};
 use doorman_gateway::{Gateway, Rejection};
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
@@ -197,5 +197,5 @@ fn turned_away() -> response::Draft {
     let message =
         "Doorman has as many connections as its `connections` limit allows. Try again shortly.";
     let refusal = Refusal::new(Code::Overloaded, message).retry_after(Duration::from_secs(1));
-    response::rejected(&Rejection::at_the_door(refusal))
+    response::rejected(Format::Chat, &Rejection::at_the_door(refusal))
 }

@@ -1,8 +1,10 @@
 //! What a request's headers say.
 
-use doorman_core::{Code, Refusal};
+use doorman_core::{Code, Edition, Refusal};
 use doorman_gateway::Intent;
 use http::{HeaderMap, header};
+
+pub(crate) const ANTHROPIC_VERSION: &str = "anthropic-version";
 
 /// The client key, or nothing, which no key matches.
 pub(crate) fn client_key(headers: &HeaderMap) -> &str {
@@ -35,4 +37,9 @@ pub(crate) fn intent(headers: &HeaderMap) -> Result<Intent, Refusal> {
         intent = intent.and(said)?;
     }
     Ok(intent)
+}
+
+pub(crate) fn edition(headers: &HeaderMap) -> Edition {
+    let texts = |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+    Edition::new(texts(ANTHROPIC_VERSION).next(), texts("anthropic-beta"))
 }

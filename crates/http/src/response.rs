@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use doorman_core::{Code, Refusal, Usd};
+use doorman_core::{Code, Format, Refusal, Usd};
 use doorman_gateway::{Content, Receipt, Rejection, Reply};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use http_body::{Frame, SizeHint};
@@ -25,7 +25,7 @@ const PIECE_BYTES: usize = 256 << 10;
 pub(crate) type Draft = http::Response<Content>;
 pub(crate) type Response = http::Response<Body>;
 
-pub(crate) fn answered(Reply { receipt, content }: Reply) -> Draft {
+pub(crate) fn answered(Reply { receipt, dropped, content }: Reply) -> Draft {
     let mut response = match content {
         Content::Whole(body) => json(body),
         stream => {
@@ -39,11 +39,23 @@ pub(crate) fn answered(Reply { receipt, content }: Reply) -> Draft {
         }
     };
     add_receipt(response.headers_mut(), &receipt);
+    if !dropped.is_empty()
+        && let Ok(names) = dropped.join(", ").try_into()
+    {
+        response.headers_mut().insert("x-doorman-dropped", names);
+    }
     response
 }
 
-pub(crate) fn rejected(rejection: &Rejection) -> Draft {
-    let mut response = json(rejection.body());
+/// Anthropic's SDK looks for it under another name.
+pub(crate) fn repeat_id_for_anthropic(response: &mut Draft) {
+    if let Some(id) = response.headers().get(REQUEST_ID).cloned() {
+        response.headers_mut().insert(HeaderName::from_static("request-id"), id);
+    }
+}
+
+pub(crate) fn rejected(format: Format, rejection: &Rejection) -> Draft {
+    let mut response = json(rejection.body(format));
     *response.status_mut() =
         StatusCode::from_u16(rejection.status()).unwrap_or(StatusCode::BAD_GATEWAY);
     let headers = response.headers_mut();
@@ -73,7 +85,7 @@ pub(crate) fn head_timed_out() -> Vec<u8> {
         Code::RequestTimeout,
         "The request's headers arrived too slowly; send it again.",
     );
-    let body = Rejection::at_the_door(refusal).body();
+    let body = Rejection::at_the_door(refusal).body(Format::Chat);
     let head =
         "HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-type: application/json";
     [format!("{head}\r\ncontent-length: {}\r\n\r\n", body.len()).as_bytes(), &body].concat()

@@ -15,6 +15,7 @@ pub(crate) enum Purpose<'a> {
     DataKey { name: &'a str },
     Credential { name: &'a str, version: u32 },
     SigningKey { version: u32 },
+    Module { id: &'a str },
 }
 
 pub(crate) struct Key(pub(crate) Zeroizing<[u8; 32]>);
@@ -29,7 +30,16 @@ impl Key {
     }
 
     pub(crate) fn seal(&self, purpose: &Purpose<'_>, clear: &[u8]) -> Vec<u8> {
-        let nonce = random();
+        self.seal_with(random(), purpose, clear)
+    }
+
+    /// `nonce` must never go with other bytes or another purpose.
+    pub(crate) fn seal_with(
+        &self,
+        nonce: [u8; 24],
+        purpose: &Purpose<'_>,
+        clear: &[u8],
+    ) -> Vec<u8> {
         let payload = Payload { msg: clear, aad: &encode(purpose) };
         let ciphertext = self.cipher().encrypt(&nonce.into(), payload);
         encode(&Sealed::V1 { nonce, ciphertext: &ciphertext.expect("it takes up to 256 GB") })

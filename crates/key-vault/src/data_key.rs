@@ -9,7 +9,7 @@ pub struct DataKey(pub(crate) Key);
 impl DataKey {
     /// The one that seals provider credentials.
     pub const CREDENTIALS: &str = "credentials";
-    /// The one that makes placeholders and hashes of ids. Rotating anything else leaves those as they are.
+    /// The one that makes placeholders, hashes of ids and modules' seals. Rotating anything else leaves those as they are.
     pub const PLACEHOLDERS: &str = "placeholders";
     /// The one that seals the ledger's signing keys.
     pub const SIGNING: &str = "signing";

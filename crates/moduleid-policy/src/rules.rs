@@ -115,6 +115,10 @@ pub struct Workflow {
     pub is_bulk: bool,
     /// The tools that a provider may run for it.
     pub hosted_tools: Option<HostedTools>,
+    /// How long a conversation that a provider holds for it lasts after its last turn, if it may have any.
+    pub conversations: Option<Duration>,
+    /// The files, stores and prompts at a provider that it may name, though Doorman did not issue them.
+    pub provider_ids: Vec<String>,
     /// How its tiers are being introduced.
     pub rollout: Option<Rollout>,
 }
@@ -140,6 +144,8 @@ impl Default for Workflow {
             require_record_ids: false,
             is_bulk: false,
             hosted_tools: None,
+            conversations: None,
+            provider_ids: Vec::new(),
             rollout: None,
         }
     }

@@ -1,6 +1,6 @@
 //! Scrubs a request, and restores a model's answer that came in pieces.
 
-use doorman_core::{Leeway, Sanitizer};
+use doorman_core::{Draft, Format, Leeway, Sanitizer};
 use doorman_sanitizer::{Airlock, Detector, Rules};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -8,7 +8,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let airlock =
         Airlock::new(Detector::new(&Rules::default())?, [7; 32].into(), Airlock::BULK_RECORDS);
     let request = r#"{"messages": [{"role": "user", "content": "Call Ana Ruiz on 612 345 678"}]}"#;
-    let scrub = airlock.scrub(request.as_bytes(), &"support".parse()?, &Leeway::default())?;
+    let scrub = airlock.scrub(
+        Draft::new(Format::Chat, request.as_bytes()),
+        &"support".parse()?,
+        &Leeway::default(),
+    )?;
     let sent = String::from_utf8(scrub.body.ok_or("nothing was found")?)?;
     println!("sent:     {sent}");
 

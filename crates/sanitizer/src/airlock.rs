@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use doorman_core::{
-    Code, Leeway, ModuleId, Originals, Refusal, Sanitizer, Scrub, Tally, Unscannable,
+    Code, Draft, Leeway, ModuleId, Originals, Refusal, Sanitizer, Scrub, Tally, Unscannable,
 };
-use doorman_wire::chat::{self, Inspector, Text};
 use doorman_wire::json::Splice;
+use doorman_wire::texts::{self, Inspector, Text};
 use zeroize::Zeroizing;
 
 use crate::known::Known;
@@ -44,7 +44,12 @@ pub fn hashed_id(key: &[u8; 32], id: &str) -> String {
 }
 
 impl Sanitizer for Airlock {
-    fn scrub(&self, request: &[u8], module: &ModuleId, leeway: &Leeway) -> Result<Scrub, Refusal> {
+    fn scrub(
+        &self,
+        request: Draft<'_>,
+        module: &ModuleId,
+        leeway: &Leeway,
+    ) -> Result<Scrub, Refusal> {
         let mut pass = Pass {
             leeway,
             mint: Mint { key: &self.key, module },
@@ -56,7 +61,13 @@ impl Sanitizer for Airlock {
             counts: [0; Kind::ALL.len()],
             tally: Tally::default(),
         };
-        let body = chat::inspect(request, &mut pass)?;
+        if let Some(earlier) = &request.carried.earlier {
+            let lost =
+                || Refusal::new(Code::NotFound, "This conversation's placeholders cannot be read.");
+            pass.table = Table::import(earlier).ok_or_else(lost)?;
+            pass.table.values().for_each(|(kind, value)| _ = pass.known.learn(kind, value));
+        }
+        let body = texts::inspect(request, &mut pass)?;
         let Pass { table, counts, mut tally, .. } = pass;
         let counts = Kind::ALL.into_iter().zip(counts).filter(|(_, count)| *count > 0);
         tally.sanitized_counts.extend(counts.map(|(kind, count)| (kind.as_str().into(), count)));
@@ -149,7 +160,7 @@ impl Inspector for Pass<'_> {
                 ("a file or an unknown type of content, which cannot be scanned".into(), "file")
             }
             Unscannable::Tokens => {
-                ("token ids, which cannot be scanned; send text".into(), "tokens")
+                ("token ids, which cannot be scanned; send text, as LangChain does with `check_embedding_ctx_length=False`".into(), "tokens")
             }
             Unscannable::Bulk => {
                 let most = self.bulk.most_records;

@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 
-use doorman_wire::chat::Text;
+use doorman_wire::texts::Text;
 
 use crate::{Finding, Kind, cell::Cell};
 

@@ -18,6 +18,10 @@ impl Originals for Table {
             quoting: Quoting::default(),
         })
     }
+
+    fn export(&self) -> Vec<u8> {
+        self.exported()
+    }
 }
 
 struct TextRestorer {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{Bound, Range};
 
 use doorman_wire::json::{escape, unescape};
+use serde::{Deserialize, Serialize};
 
 use crate::Kind;
 use crate::placeholder::{self, Mint};
@@ -11,6 +12,13 @@ use crate::placeholder::{self, Mint};
 #[derive(Default)]
 pub(crate) struct Table(BTreeMap<String, Original>);
 
+/// The stored form. `postcard` has no schema evolution, so a change is a new variant.
+#[derive(Serialize, Deserialize)]
+enum Kept<T> {
+    V1(T),
+}
+
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Original {
     pub(crate) value: String,
     /// How it was spelled inside a JSON string, if it was seen in one.
@@ -39,6 +47,21 @@ impl Original {
 impl Table {
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub(crate) fn exported(&self) -> Vec<u8> {
+        postcard::to_stdvec(&Kept::V1(&self.0)).expect("writing to memory cannot fail")
+    }
+
+    pub(crate) fn import(exported: &[u8]) -> Option<Self> {
+        postcard::from_bytes(exported).ok().map(|Kept::V1(originals)| Self(originals))
+    }
+
+    /// Each value, with the kind that its placeholder names.
+    pub(crate) fn values(&self) -> impl Iterator<Item = (Kind, &str)> {
+        self.0.iter().filter_map(|(placeholder, original)| {
+            Some((placeholder::lookalikes(placeholder).next()?.kind, original.value.as_str()))
+        })
     }
 
     /// Keeps `original`, and gives its placeholder without brackets. Two values never share one,

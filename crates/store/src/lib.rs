@@ -4,6 +4,7 @@
 mod admission;
 mod backup;
 mod claims;
+mod conversations;
 mod migrate;
 mod mutations;
 mod rows;

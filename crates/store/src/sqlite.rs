@@ -38,6 +38,11 @@ impl SqliteStore {
         migrate(&pool).await?;
         Ok(Self { pool, admission: Admission::new(path.with_added_extension("lock")) })
     }
+
+    /// The log holds earlier pages. If this fails, SQLite empties it by itself in time.
+    pub(crate) async fn empty_the_log(&self) {
+        _ = query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&self.pool).await;
+    }
 }
 
 #[async_trait]
@@ -121,9 +126,7 @@ impl Store for SqliteStore {
         }
         transaction.commit().await.map_err(failed)?;
         if plan.destroys {
-            // The log holds earlier pages. The change is made whatever comes of this, and SQLite
-            // empties the log by itself in time.
-            _ = query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&self.pool).await;
+            self.empty_the_log().await;
         }
         Ok(())
     }

@@ -2,10 +2,11 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use doorman_core::ledger::Target;
 use doorman_core::{
-    Code, ComputeTier, Feature, ModuleId, Name, Pattern, Refusal, ServiceTier, Usage, Usd,
+    Api, Code, ComputeTier, Feature, Format, ModuleId, Name, Pattern, Quirks, Refusal, ServiceTier,
+    Usage, Usd,
 };
 
-use crate::{Class, Deployment, Price, PriceList, WhenFull};
+use crate::{Class, Deployment, Price, PriceList, WhenFull, dialect};
 
 /// The output reserved for when nothing caps it: the most that providers' models write at once.
 const UNCAPPED_OUTPUT_TOKENS: u64 = 128_000;
@@ -19,6 +20,8 @@ pub struct Candidate {
     pub target: Arc<Target>,
     /// Each field that chooses among the deployment's classes, and its JSON for this one.
     pub switches: Vec<(String, Option<String>)>,
+    /// What its model and its host refuse.
+    pub quirks: Quirks,
     class: usize,
     /// One for each class, and then one for a provider's own spillover.
     offers: Vec<Offer>,
@@ -62,8 +65,10 @@ pub struct Shape<'a> {
     pub module: &'a ModuleId,
     /// Where that module's data may go, if not everywhere.
     pub regions: Option<&'a [Name]>,
-    /// About how long the prompt is.
-    pub input_tokens: u64,
+    /// The API that was called.
+    pub format: Format,
+    /// How many tokens the prompt likely has, and how many at most.
+    pub input_tokens: &'a dyn Fn() -> (u64, u64),
     /// Whether the request needs a feature.
     pub needs: &'a dyn Fn(Feature) -> bool,
 }
@@ -98,6 +103,7 @@ impl Candidate {
         fields.dedup();
         let value = |field| deployment.classes[class].request.get(field).cloned();
         Self {
+            quirks: dialect::quirks(deployment, model.as_str()),
             target: Arc::new(Target {
                 deployment: deployment.name.clone(),
                 model,
@@ -188,7 +194,17 @@ impl Candidate {
                 "batch_only",
                 "offers this tier only as a batch, which a waiting caller cannot use",
             )
-        } else if max_input_tokens.is_some_and(|most| shape.input_tokens > most) {
+        } else if shape.format == Format::Embeddings
+            && (upstream.api == Api::Anthropic || self.class != 0)
+        {
+            refuse(Code::InvalidRequest, "missing_feature", "has no embeddings in this class")
+        } else if upstream.api == Api::Ollama
+            && (shape.input_tokens)().1 > self.ollama_window(shape.format)
+        {
+            let why = "might cut a prompt this long, as Ollama does silently. The operator can give it \
+                a larger context, and say so in `max_input_tokens`";
+            refuse(Code::InvalidRequest, "prompt_too_long", why)
+        } else if max_input_tokens.is_some_and(|most| (shape.input_tokens)().0 > most) {
             refuse(Code::InvalidRequest, "prompt_too_long", "takes no prompt this long")
         } else if features.as_ref().is_some_and(lacks) {
             refuse(
@@ -201,26 +217,39 @@ impl Candidate {
         }
     }
 
+    /// Unless the operator says more, the least that Ollama gives a model.
+    fn ollama_window(&self, format: Format) -> u64 {
+        self.deployment.max_input_tokens.unwrap_or(if format == Format::Embeddings {
+            256
+        } else {
+            4096
+        })
+    }
+
     /// The most tokens that a request with these bounds can use.
     pub fn worst_case(input: u64, output_cap: Option<u64>, choices: u64) -> Usage {
         Usage::new(input, output_cap.unwrap_or(UNCAPPED_OUTPUT_TOKENS).saturating_mul(choices))
+    }
+
+    /// Whether the configuration says that the provider does so.
+    pub fn serves_standard_when_full(&self) -> bool {
+        self.class().when_full == WhenFull::ServesStandard
     }
 
     /// Whether the provider is known to move provisioned calls to standard capacity by itself.
     pub fn can_spill(&self) -> bool {
         let provisioned = self.deployment.provisioned.as_ref();
         provisioned.is_some_and(|bought| {
-            self.class().when_full == WhenFull::ServesStandard || bought.has_spilled.load(Relaxed)
+            self.serves_standard_when_full() || bought.has_spilled.load(Relaxed)
         })
     }
 
     /// The offer that the provider is known to serve in place of the one asked for.
     fn stand_in(&self) -> Option<&Offer> {
-        let serves_standard = self.class().when_full == WhenFull::ServesStandard;
         if self.can_spill() {
             self.offers.last()
         } else {
-            self.offers.first().filter(|_| serves_standard)
+            self.offers.first().filter(|_| self.serves_standard_when_full())
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, sync::Arc, sync::atomic::AtomicBool};
 
-use doorman_core::{Feature, Name, Pattern, Upstream, Usd};
+use doorman_core::{Feature, Format, Name, Pattern, Quirks, Upstream, Usd};
 use serde::Deserialize;
 
 use crate::{Factor, Price};
@@ -22,6 +22,12 @@ pub struct Deployment {
     pub modules: Option<Vec<Pattern>>,
     /// What it can do beyond text, if not everything.
     pub features: Option<Vec<Feature>>,
+    /// Which of OpenAI's two APIs it takes, if not the caller's.
+    pub endpoint: Option<Format>,
+    /// What it refuses, if the shipped list is not to say.
+    pub refuses: Option<Quirks>,
+    /// Whether modules are let share its prompt cache.
+    pub shares_cache: bool,
     /// A longer prompt goes to the next candidate.
     pub max_input_tokens: Option<u64>,
     /// The cap on output for callers who set none.
@@ -43,7 +49,7 @@ pub struct Class {
     pub name: Name,
     /// The fields that ask for it, each with its JSON.
     pub request: BTreeMap<String, String>,
-    /// The values of an answer's `service_tier` that mean it was served.
+    /// The values of an answer's tier or speed that mean it was served.
     pub reported_as: Vec<String>,
     /// Rates of its own, in place of the deployment's.
     pub price: Option<Price>,

@@ -7,6 +7,7 @@
 mod breaker;
 mod candidate;
 mod deployment;
+mod dialect;
 mod passed;
 mod price;
 mod price_list;

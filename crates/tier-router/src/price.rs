@@ -13,6 +13,8 @@ pub struct Price {
     pub cache_read: Option<Usd>,
     /// Input written to it, if that differs.
     pub cache_write: Option<Usd>,
+    /// Input written to it for longer. Unless given, twice `cache_write`.
+    pub cache_write_long: Option<Usd>,
     /// Output spent on reasoning, if that differs.
     pub reasoning: Option<Usd>,
     /// Higher rates for a long prompt.
@@ -52,17 +54,20 @@ impl Price {
         total([
             (plain, rates.input),
             (usage.cache_read, rates.cache_read.unwrap_or(rates.input)),
-            (usage.cache_write, rates.cache_write.unwrap_or(rates.input)),
+            (usage.cache_write.saturating_sub(usage.cache_write_long), rates.short_write()),
+            (usage.cache_write_long, rates.long_write()),
             (usage.output.saturating_sub(usage.reasoning), rates.output),
             (usage.reasoning, rates.reasoning.unwrap_or(rates.output)),
         ])
     }
 
-    /// The most that up to so many tokens can cost, however they are cached or spent.
-    pub fn ceiling(&self, Usage { input, output, .. }: Usage) -> Usd {
+    /// The most that up to so many tokens can cost, however they are cached or spent. Long cache
+    /// writes count only if there may be some.
+    pub fn ceiling(&self, Usage { input, output, cache_write_long, .. }: Usage) -> Usd {
         let dearest = |rates: &Self| {
-            let dearest_input =
-                rates.cache_read.max(rates.cache_write).unwrap_or_default().max(rates.input);
+            let long_write = (cache_write_long > 0).then(|| rates.long_write());
+            let dearest_cached = rates.cache_read.max(rates.cache_write).max(long_write);
+            let dearest_input = dearest_cached.unwrap_or_default().max(rates.input);
             total([
                 (input, dearest_input),
                 (output, rates.reasoning.unwrap_or_default().max(rates.output)),
@@ -77,6 +82,14 @@ impl Price {
         self.scaled(factor, factor)
     }
 
+    fn short_write(&self) -> Usd {
+        self.cache_write.unwrap_or(self.input)
+    }
+
+    fn long_write(&self) -> Usd {
+        self.cache_write_long.unwrap_or(self.short_write() + self.short_write())
+    }
+
     fn for_input_of(&self, tokens: u64) -> Self {
         let long = self.long_context.filter(|long| tokens > long.above_tokens);
         long.map_or(*self, |long| self.scaled(long.input_factor, long.output_factor))
@@ -88,6 +101,7 @@ impl Price {
             output: output.times(self.output),
             cache_read: self.cache_read.map(|rate| input.times(rate)),
             cache_write: self.cache_write.map(|rate| input.times(rate)),
+            cache_write_long: self.cache_write_long.map(|rate| input.times(rate)),
             reasoning: self.reasoning.map(|rate| output.times(rate)),
             long_context: self.long_context,
         }

@@ -12,7 +12,14 @@ fn price(toml: &str) -> Price {
 
 #[test]
 fn each_token_is_priced_once() {
-    let usage = Usage { input: 1000, cache_read: 600, cache_write: 100, output: 50, reasoning: 20 };
+    let usage = Usage {
+        input: 1000,
+        cache_read: 600,
+        cache_write: 100,
+        cache_write_long: 0,
+        output: 50,
+        reasoning: 20,
+    };
     let rates =
         price("input = 2\noutput = 10\ncache_read = 0.1\ncache_write = 2.5\nreasoning = 12");
     // 300 × 2 + 600 × 0.1 + 100 × 2.5 + 30 × 10 + 20 × 12 millionths

@@ -2,6 +2,10 @@
 
 use std::borrow::Cow;
 
+use bytes::BytesMut;
+
+use crate::json::{Json, with};
+
 /// The largest event that is relayed. An image in one event fits; an event with no end does not.
 pub const MAX_EVENT_BYTES: usize = 16 << 20;
 
@@ -50,6 +54,11 @@ impl Splitter {
         self.unfinished.extend_from_slice(&read[start..]);
         Ok(())
     }
+
+    /// What came after the last whole event.
+    pub(crate) fn take_rest(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.unfinished)
+    }
 }
 
 /// The JSON in an event's `data` lines, on one line. Empty if it has none.
@@ -66,7 +75,23 @@ pub(crate) fn data(event: &[u8]) -> Cow<'_, [u8]> {
     })
 }
 
-/// An event that carries one line of `data`.
-pub fn event(data: &[u8]) -> Vec<u8> {
-    [b"data: ", data, b"\n\n"].concat()
+/// Writes an event that has no name.
+pub(crate) fn write(data: impl Json, out: &mut BytesMut) {
+    out.extend_from_slice(b"data: ");
+    data.write(out);
+    out.extend_from_slice(b"\n\n");
+}
+
+/// Writes an event whose name is also its `type`.
+pub(crate) fn write_typed(kind: &str, members: impl Json, out: &mut BytesMut) {
+    [b"event: ", kind.as_bytes(), b"\n"].iter().for_each(|piece| out.extend_from_slice(piece));
+    write(object! { "type": kind, ..members }, out);
+}
+
+/// Writes `event` with other data, which must be one line.
+pub(crate) fn rewrite(event: &[u8], data: &[u8], out: &mut BytesMut) {
+    let names =
+        event.split_inclusive(|byte| *byte == b'\n').filter(|line| line.starts_with(b"event:"));
+    names.for_each(|line| out.extend_from_slice(line));
+    write(with(|out| out.extend_from_slice(data)), out);
 }

@@ -1,4 +1,4 @@
-//! `doorman-mock ADDRESS whole|stream|held` gives every chat the same reply, prepared in advance.
+//! `doorman-mock ADDRESS whole|stream|held INPUTS` gives every call of one API the same reply, prepared in advance.
 
 mod reply;
 
@@ -12,24 +12,29 @@ const BACKLOG: u32 = 4096;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let (address, writes) = match arguments.as_slice() {
-        [address, kind] if kind == "whole" => (address, vec![reply::whole()]),
-        [address, kind] if kind == "stream" => (address, reply::stream()),
-        [address, kind] if kind == "held" => (address, reply::stream()[..4].to_vec()),
-        _ => return Err("usage: doorman-mock ADDRESS whole|stream|held".into()),
+    let usage = "usage: doorman-mock ADDRESS whole|stream|held INPUTS";
+    let [address, kind, inputs] = arguments.as_slice() else { return Err(usage.into()) };
+    let replies = match kind.as_str() {
+        "whole" => reply::whole(inputs.parse()?),
+        "stream" => reply::streams(),
+        "held" => reply::streams()
+            .into_iter()
+            .map(|(path, writes)| (path, writes[..4].to_vec()))
+            .collect(),
+        _ => return Err(usage.into()),
     };
-    let writes = &*writes.leak();
+    let replies = &*replies.leak();
     tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
         let socket = TcpSocket::new_v4()?;
         socket.bind(address.parse()?)?;
         let listener = socket.listen(BACKLOG)?;
         loop {
-            tokio::spawn(serve(listener.accept().await?.0, writes));
+            tokio::spawn(serve(listener.accept().await?.0, replies));
         }
     })
 }
 
-async fn serve(mut connection: TcpStream, writes: &[String]) -> io::Result<()> {
+async fn serve(mut connection: TcpStream, replies: &[reply::Reply]) -> io::Result<()> {
     // Otherwise the kernel would merge the events again.
     connection.set_nodelay(true)?;
     let mut received = Vec::with_capacity(4096);
@@ -41,7 +46,8 @@ async fn serve(mut connection: TcpStream, writes: &[String]) -> io::Result<()> {
                 _ => {}
             }
         };
-        if received.starts_with(b"POST /v1/chat/completions ") {
+        let path = received.split(|byte| *byte == b' ').nth(1).unwrap_or_default();
+        if let Some((_, writes)) = replies.iter().find(|(end, _)| path.ends_with(end.as_bytes())) {
             for write in writes {
                 connection.write_all(write.as_bytes()).await?;
             }

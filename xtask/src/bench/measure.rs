@@ -53,11 +53,22 @@ pub(super) fn row(rig: &Rig, row: Row) -> Result<Measured> {
 fn cpu_per_call(rig: &Rig, stage: &Stage, row: Row) -> Result<Vec<(Gateway, Figure)>> {
     let mut wrk = warm_up(rig, stage, row)?;
     medians(stage, row, rig.runs, |gateway| {
-        let before = usage::cpu_seconds(&gateway.server)?;
-        let tally = wrk.run(&gateway.endpoint, rig.seconds)?;
-        let micros = (usage::cpu_seconds(&gateway.server)? - before) * 1e6;
-        let calls_per_second = Some(tally.calls_per_second());
-        Ok(Figure { cost: micros / tally.answered as f64, calls_per_second })
+        cpu_of_a_call(&mut wrk, gateway, &gateway.endpoint, rig.seconds)
+    })
+}
+
+pub(super) fn cpu_of_a_call(
+    wrk: &mut Wrk<'_>,
+    gateway: &Running,
+    endpoint: &Endpoint,
+    seconds: u32,
+) -> Result<Figure> {
+    let before = usage::cpu_seconds(&gateway.server)?;
+    let tally = wrk.run(endpoint, seconds)?;
+    let micros = (usage::cpu_seconds(&gateway.server)? - before) * 1e6;
+    Ok(Figure {
+        cost: micros / tally.answered as f64,
+        calls_per_second: Some(tally.calls_per_second()),
     })
 }
 
@@ -112,7 +123,7 @@ impl From<f64> for Figure {
     }
 }
 
-fn median(mut values: Vec<f64>) -> Option<f64> {
+pub(super) fn median(mut values: Vec<f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
     let upper = values.get(values.len() / 2)?;
     Some(upper.midpoint(values[(values.len() - 1) / 2]))

@@ -11,6 +11,7 @@ mod open_streams;
 mod prose;
 mod report;
 mod rig;
+mod routes;
 mod row;
 mod usage;
 mod wrk;
@@ -35,6 +36,9 @@ pub(crate) struct Options {
     /// Measure a ledger of ten million entries instead; it needs 9 GB of disk
     #[arg(long, conflicts_with_all = ["rows", "only", "seconds"])]
     ledger: bool,
+    /// Measure only what each route costs beside chat, which a run with no choice of rows ends with
+    #[arg(long, conflicts_with_all = ["rows", "only", "seconds", "ledger"])]
+    routes: bool,
     /// The length of each run
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
@@ -51,9 +55,14 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         return ledger::run(options);
     }
     let rig = Rig::prepare(options)?;
-    let results: Vec<_> =
-        chosen(&options.rows).map(|row| measure::row(&rig, row)).collect::<Result<_>>()?;
-    println!("{}", report::table(&results));
+    if !options.routes {
+        let results: Vec<_> =
+            chosen(&options.rows).map(|row| measure::row(&rig, row)).collect::<Result<_>>()?;
+        println!("{}\n", report::table(&results));
+    }
+    if options.rows.is_empty() && chosen(&options.only).any(|gateway| gateway == Gateway::Doorman) {
+        println!("{}", routes::table(&rig)?);
+    }
     Ok(())
 }
 

@@ -50,6 +50,7 @@ impl Rig {
                         .any(|row| row == Row::ManyKeys)
                         .then_some(Gateway::Crowded),
                 )
+                .filter(|gateway| !options.routes || *gateway == Gateway::Doorman)
                 .map(|gateway| gateway.install(options.bin_dir.as_deref()))
                 .collect::<Result<_>>()?,
             target_folder: cargo::target_folder()?,
@@ -68,8 +69,12 @@ impl Rig {
             _ => "whole",
         };
         let upstream = process::free_address()?;
-        let mut mock =
-            Server::start(Command::new(&self.mock).arg(upstream.to_string()).arg(reply))?;
+        let mut mock = Server::start(
+            Command::new(&self.mock)
+                .arg(upstream.to_string())
+                .arg(reply)
+                .arg(row.load().messages.to_string()),
+        )?;
         mock.wait_for("the mock's port", Duration::from_secs(10), || {
             TcpStream::connect(upstream).ok()
         })?;

@@ -1,4 +1,4 @@
-//! The load: wrk, running `chats.lua`.
+//! The load: wrk, running `calls.lua`.
 
 use std::fs;
 use std::path::Path;
@@ -38,7 +38,7 @@ impl<'a> Wrk<'a> {
         let count = if load.external { PASSAGES } else { load.messages * 2 };
         let passages = prose::passages(count, load.message_bytes / 2);
         fs::write(scratch.join("passages.txt"), passages.join("\n"))?;
-        fs::write(scratch.join("chats.lua"), include_str!("chats.lua"))?;
+        fs::write(scratch.join("calls.lua"), include_str!("calls.lua"))?;
         Ok(Self { program, scratch, load, next_serial: 0 })
     }
 
@@ -46,7 +46,7 @@ impl<'a> Wrk<'a> {
         fs::write(self.scratch.join("keys.txt"), endpoint.keys.join("\n"))?;
         let output = Command::new(self.program)
             .current_dir(self.scratch)
-            .args(["--threads=1", "--timeout=30s", "--script=chats.lua"])
+            .args(["--threads=1", "--timeout=30s", "--script=calls.lua"])
             .arg(format!("--connections={}", self.load.connections))
             .arg(format!("--duration={seconds}s"))
             .arg(format!("http://{}{}", endpoint.address, endpoint.path))

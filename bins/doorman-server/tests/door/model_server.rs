@@ -127,7 +127,7 @@ fn another_server_on_the_port_is_not_taken_for_the_model_server() {
 }
 
 #[test]
-fn the_official_sdk_gets_the_real_models_answers() {
+fn the_official_sdks_get_the_real_models_answers() {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
     let start = json!([
         tool("DOORMAN_TEST_LLAMA_SERVER"),
@@ -147,9 +147,12 @@ fn the_official_sdk_gets_the_real_models_answers() {
     let mut door = Door::with(&supervising(&config, start));
 
     let run = Command::new(tool("DOORMAN_TEST_PYTHON"))
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/door/openai_sdk.py"))
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/door/official_sdks.py"))
         .env("OPENAI_BASE_URL", format!("http://{}/v1", door.address))
         .env("OPENAI_API_KEY", &door.key)
+        .env("ANTHROPIC_BASE_URL", format!("http://{}", door.address))
+        .env("ANTHROPIC_API_KEY", &door.key)
+        .env_remove("ANTHROPIC_AUTH_TOKEN")
         .env("NO_PROXY", "127.0.0.1")
         .output()
         .unwrap();
@@ -157,7 +160,7 @@ fn the_official_sdk_gets_the_real_models_answers() {
 
     // What the SDK was told is what the ledger says.
     let told: Vec<Value> = serde_json::from_slice(&run.stdout).unwrap();
-    assert_eq!(told.len(), 3);
+    assert_eq!(told.len(), 7);
     for call in told {
         let entry = door.call_entry(call["request_id"].as_str().unwrap());
         crate::rig::assert_has!(entry, {

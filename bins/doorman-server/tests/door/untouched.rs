@@ -13,9 +13,14 @@ fn the_upstream_sees_the_callers_own_bytes_every_time() {
         "tools": [{"function": {"parameters": {"properties": {"z": {"x-own": 1}, "a": {}, "m": {}}}}}] }"#;
     for (alias, model) in [("chat", "small-model"), ("outside", "large-model")] {
         let mut expected = body.replace("ALIAS", model);
-        if alias == "outside" {
-            expected.insert_str(expected.len() - 1, r#","service_tier":"default""#);
-        }
+        door.chat(alias).send().ok();
+        let own = match upstream.chats().pop().unwrap().json().get("prompt_cache_key") {
+            Some(tag) => {
+                format!(r#","service_tier":"default","store":false,"prompt_cache_key":{tag}"#)
+            }
+            None => r#","cache_prompt":false"#.into(),
+        };
+        expected.insert_str(expected.len() - 1, &own);
         for _ in 0..50 {
             door.chat(alias).body(body.replace("ALIAS", alias)).send().ok();
             assert_eq!(upstream.chats().pop().unwrap().body, expected);
@@ -47,7 +52,7 @@ fn intent_stays_here_and_the_callers_own_metadata_goes_on() {
     let metadata =
         json!({"workflow": "reply", "own": "1", "record_ids": ["a", "b"], "end_user_id": "u"});
     let reply =
-        door.chat("outside").field("store", json!(true)).field("metadata", metadata).send().ok();
+        door.chat("chat").field("store", json!(true)).field("metadata", metadata).send().ok();
     assert_eq!(upstream.chats()[0].json()["metadata"], json!({"own": "1"}));
     assert_eq!(door.call_entry(&reply.id())["record_ids"], json!(["a", "b"]));
 }
@@ -73,7 +78,10 @@ fn doorman_and_the_upstream_never_read_a_body_differently() {
     assert_eq!(upstream.connections(), 0);
 
     door.chat("chat").body(r#"{"m\u006fdel":"ch\u0061t","messages":[]}"#).send().ok();
-    assert_eq!(upstream.chats()[0].json(), json!({"model": "small-model", "messages": []}));
+    assert_eq!(
+        upstream.chats()[0].json(),
+        json!({"model": "small-model", "messages": [], "cache_prompt": false})
+    );
 }
 
 #[test]
@@ -83,8 +91,8 @@ fn long_messages_arrive_as_they_were_written_wherever_they_stand() {
     let messages =
         format!(r#""messages" : [ {{"role":"user","content":"{}"}} ] "#, "é \\u00e9 ".repeat(5000));
     for body in [
-        format!(r#"{{{messages},"model":"chat","z":1.0}}"#),
-        format!(r#"{{"model":"chat", {messages}}}"#),
+        format!(r#"{{{messages},"model":"chat","cache_prompt":false,"z":1.0}}"#),
+        format!(r#"{{"model":"chat","cache_prompt":false, {messages}}}"#),
     ] {
         door.chat("chat").body(format!("\u{feff}{body}")).send().ok();
         assert!(

@@ -4,7 +4,7 @@
 //! `serde_json` and gives the same bytes. A field that is added must be named here to compile.
 
 use doorman_core::ledger::{Call, Dispatch, Entry, Origin, Service, Target};
-use doorman_core::{Funding, Tally};
+use doorman_core::{Format, Funding, Tally};
 use serde::Serialize;
 
 use super::value::{BySerde, Value as _};
@@ -93,6 +93,7 @@ fn write_call(call: &Call, out: &mut Vec<u8>) {
 fn write_origin(origin: &Origin, out: &mut Vec<u8>) {
     let Origin {
         request_id,
+        route,
         module_id,
         api_key_id,
         workflow,
@@ -103,8 +104,9 @@ fn write_origin(origin: &Origin, out: &mut Vec<u8>) {
         requested_gateway_tier,
     } = origin;
     let record_ids = unless_empty(record_ids);
-    put!(out: request_id, module_id, api_key_id, workflow, end_user_id, record_ids, archive_name);
-    put!(out: model_alias, requested_gateway_tier);
+    let route = (*route != Format::Chat).then(|| route.as_str());
+    put!(out: request_id, route, module_id, api_key_id, workflow, end_user_id, record_ids);
+    put!(out: archive_name, model_alias, requested_gateway_tier);
 }
 
 fn write_target(target: &Target, out: &mut Vec<u8>) {
@@ -153,7 +155,7 @@ mod tests {
             "tier_outcome": "queued", "settled_cost_usd": "0", "retries": 1, "completion_status": "ok",
         });
         let Value::Object(optional) = json!({
-            "module_id": "a", "workflow": "w", "end_user_id": "\"ñ\"\n", "record_ids": ["r", "\\"], "archive_name": "n",
+            "route": "count_tokens", "module_id": "a", "workflow": "w", "end_user_id": "\"ñ\"\n", "record_ids": ["r", "\\"], "archive_name": "n",
             "model_alias": "x", "requested_gateway_tier": "reserved_capacity", "region": "eu", "billing_line": "b",
             "budget": "premium", "override_id": "o", "spent_usd": "0.000000000001", "credential": "s", "credential_version": 3,
             "sanitized_counts": {"email": 2}, "unscanned": ["image"], "tier_unconfirmed": true, "unknown_provider_tier": "u",

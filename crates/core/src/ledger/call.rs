@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Completion, CostBasis, Dropped, Reason, RolloutNote, TierOutcome};
 use crate::{
-    Code, ComputeTier, Funding, KeyId, ModuleId, Name, RequestId, ServiceTier, Tally, Usd,
+    Code, ComputeTier, Format, Funding, KeyId, ModuleId, Name, RequestId, ServiceTier, Tally, Usd,
 };
 
 /// Who asked, and for what. A refusal leaves out what was not established.
@@ -12,6 +12,9 @@ use crate::{
 pub struct Origin {
     /// The reply's `x-request-id`.
     pub request_id: RequestId,
+    /// The API that was called.
+    #[serde(default, skip_serializing_if = "Format::is_chat")]
+    pub route: Format,
     /// The module that the key vouched for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub module_id: Option<ModuleId>,
@@ -42,6 +45,7 @@ impl Origin {
     pub fn new(request_id: RequestId, api_key_id: KeyId) -> Self {
         Self {
             request_id,
+            route: Format::Chat,
             module_id: None,
             api_key_id,
             workflow: None,

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use doorman_core::ledger::{Durability, Entry, History, Ledger, LedgerDown, Origin};
-use doorman_core::{ClientKey, Refusal, SystemClock};
+use doorman_core::{ClientKey, Format, Refusal, SystemClock};
 use doorman_egress::HttpEgress;
 use doorman_gateway::{Considered, Gateway, Intent, Ports};
-use doorman_key_vault::{OpenCredentials, Vault};
+use doorman_key_vault::{ModuleSeals, OpenCredentials, Vault};
 
 use crate::node::{controls, endpoints};
 use crate::{Admin, Config, Error, keys::DataKeys};
@@ -20,6 +20,7 @@ impl Admin {
         &self,
         key: &ClientKey,
         intent: Intent,
+        format: Format,
         request: &[u8],
     ) -> Result<Result<(Origin, Vec<Considered>), Refusal>, Error> {
         let (home, store) = (&self.home, &*self.store);
@@ -27,6 +28,7 @@ impl Admin {
         let keys = DataKeys::unlock(home, store).await?;
         let credentials = OpenCredentials::new(Vault::new(keys.credentials));
         credentials.replace(&store.credentials().await?);
+        let seals = Arc::new(ModuleSeals::under(&keys.placeholders));
         let sanitizer = config.airlock(keys.placeholders.into_bytes());
         let (limits, endpoints) = (config.limits, endpoints(&HttpEgress, &config)?);
         let ports = Ports {
@@ -34,10 +36,12 @@ impl Admin {
             clock: Arc::new(SystemClock),
             credentials: Arc::new(credentials),
             claims: self.store.clone(),
+            seals,
+            conversations: self.store.clone(),
         };
         let gateway = Gateway::new(ports, limits, config.into_setup(sanitizer, endpoints));
         gateway.replace_controls(controls(store).await?);
-        Ok(gateway.explain(key, intent, request).await)
+        Ok(gateway.explain(key, intent, format, request).await)
     }
 }
 

@@ -10,8 +10,12 @@ use doorman_store::SqliteStore;
 use crate::{Admin, Error, Home, keys};
 
 /// Configurations to start from, by provider. The first is the default.
-pub const STARTERS: [(&str, &str); 3] = [
+pub const STARTERS: [(&str, &str); 7] = [
     ("llama-cpp", include_str!("../../starters/llama-cpp.toml")),
+    ("anthropic", include_str!("../../starters/anthropic.toml")),
+    ("azure", include_str!("../../starters/azure.toml")),
+    ("gemini", include_str!("../../starters/gemini.toml")),
+    ("ollama", include_str!("../../starters/ollama.toml")),
     ("openai", include_str!("../../starters/openai.toml")),
     ("vllm", include_str!("../../starters/vllm.toml")),
 ];

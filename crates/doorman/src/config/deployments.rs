@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use doorman_core::{Api, ComputeTier, Pattern, Upstream};
+use doorman_core::{Api, ComputeTier, Format, Pattern, Upstream};
 use doorman_moduleid_policy::Policy;
 use doorman_tier_router::{Class, Deployment, Factor, PriceList, Provisioned, WhenFull};
 
@@ -13,8 +13,25 @@ use super::source::{ConfigError, Source};
 use super::upstreams::Site;
 
 /// Fields that Doorman itself sets or reserves by, which no class may.
-const NOT_SWITCHES: [&str; 7] =
-    ["model", "messages", "stream", "stream_options", "max_tokens", "max_completion_tokens", "n"];
+const NOT_SWITCHES: [&str; 17] = [
+    "model",
+    "messages",
+    "input",
+    "contents",
+    "generationConfig",
+    "tools",
+    "metadata",
+    "store",
+    "prompt_cache_key",
+    "cache_salt",
+    "cache_prompt",
+    "max_output_tokens",
+    "stream",
+    "stream_options",
+    "max_tokens",
+    "max_completion_tokens",
+    "n",
+];
 
 pub(super) type Deployments<'f> = BTreeMap<&'f str, Arc<Deployment>>;
 
@@ -106,6 +123,13 @@ impl Matrix<'_> {
             region: written.region.as_deref().map(Into::into),
             modules: self.modules(written.modules.as_deref())?,
             features: written.features.clone(),
+            endpoint: self.endpoint(written, &upstream)?,
+            refuses: written.refuses,
+            // llama.cpp keeps modules apart only by caching nothing, which one module need not pay for.
+            shares_cache: written.shared_cache
+                || (upstream.api == Api::LlamaCpp
+                    && self.policy.modules.len() == 1
+                    && self.policy.templates.is_empty()),
             max_input_tokens: count(written.max_input_tokens),
             max_output_tokens: count(written.max_output_tokens),
             price: written.price,
@@ -114,6 +138,22 @@ impl Matrix<'_> {
             provisioned: None,
             upstream,
         })
+    }
+
+    fn endpoint(
+        &self,
+        written: &file::Deployment,
+        upstream: &Upstream,
+    ) -> Result<Option<Format>, ConfigError> {
+        let Some(endpoint) = &written.endpoint else { return Ok(None) };
+        match (upstream.api, endpoint.get_ref()) {
+            (Api::Openai | Api::Azure, file::Endpoint::Chat) => Ok(Some(Format::Chat)),
+            (Api::Openai | Api::Azure, file::Endpoint::Responses) => Ok(Some(Format::Responses)),
+            _ => Err(self.source.fault(
+                endpoint,
+                "only `openai` and `azure` upstreams have a choice of `endpoint`",
+            )),
+        }
     }
 
     fn classes(
@@ -126,9 +166,16 @@ impl Matrix<'_> {
             ..Class::named("standard")
         };
         // An account's own default may be premium, so standard is asked for by name.
-        if upstream.compute == ComputeTier::External && upstream.api == Api::Openai {
-            standard.request.insert("service_tier".into(), "\"default\"".into());
-        }
+        let plain = match upstream.api {
+            _ if upstream.compute != ComputeTier::External || upstream.api_version.is_some() => {
+                None
+            }
+            Api::Openai | Api::Azure => Some(("service_tier", "default")),
+            Api::Anthropic => Some(("service_tier", "standard_only")),
+            Api::Gemini => Some(("serviceTier", "standard")),
+            Api::LlamaCpp | Api::Vllm | Api::Ollama => None,
+        };
+        standard.request.extend(plain.map(|(field, word)| (field.into(), format!("\"{word}\""))));
         let mut classes = vec![standard];
         for (name, class) in &written.capacity {
             match name.get_ref().as_str() {
@@ -160,9 +207,9 @@ impl Matrix<'_> {
             }
             class.request =
                 request.iter().map(|(field, value)| (field.clone(), value.to_string())).collect();
-            class
-                .reported_as
-                .extend(request.get("service_tier").and_then(|tier| tier.as_str()).map(Into::into));
+            let words =
+                ["service_tier", "serviceTier", "speed"].map(|field| request.get(field)?.as_str());
+            class.reported_as.extend(words.into_iter().flatten().map(Into::into));
         }
         Ok(Class {
             reported_as: written.reported_as.clone().unwrap_or(class.reported_as),

@@ -101,6 +101,8 @@ fn workflow(source: &Source<'_>, written: &file::Workflow) -> Result<Workflow, C
         require_record_ids: written.require_record_ids,
         is_bulk: written.bulk,
         hosted_tools: written.hosted_tools.clone(),
+        conversations: written.conversations.map(Wait::get),
+        provider_ids: written.provider_ids.clone(),
         rollout: written.rollout,
     })
 }

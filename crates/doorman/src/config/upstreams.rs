@@ -1,6 +1,6 @@
 use std::{sync::Arc, time::Duration};
 
-use doorman_core::{ComputeTier, Lifecycle, Program, Rate, Reach, Upstream};
+use doorman_core::{Api, ComputeTier, Format, Lifecycle, Name, Program, Rate, Reach, Upstream};
 use doorman_tier_router::BreakerSettings;
 use http::Uri;
 use toml::Spanned;
@@ -50,6 +50,11 @@ fn upstream(
         api: written.api,
         reach: Reach::of_url(&url),
         url,
+        api_version: written
+            .api_version
+            .as_ref()
+            .map(|version| api_version(source, written, version))
+            .transpose()?,
         credential,
         ca_file: written.ca_file.as_deref().map(|path| source.path(path)),
         scrub: scrub(written).map_err(|fault| source.fault(name, fault))?,
@@ -76,13 +81,37 @@ fn upstream(
 fn url(text: &str) -> Result<Uri, &'static str> {
     let form = "`url` runs up to and including the version, such as \"http://127.0.0.1:8080/v1\"";
     let url = http_url(text).ok_or(form)?;
+    if url.query().is_some_and(|query| query.starts_with("api-version="))
+        || url.path().contains("/openai/deployments")
+    {
+        return Err(
+            "for Azure's classic form, end `url` in /openai and give `api_version`; the deployment's name is its `model`",
+        );
+    }
     if has_login(&url) || url.query().is_some() {
         return Err(
             "`url` takes no login and no query; name a secret in the vault with `credential`",
         );
     }
-    let is_a_route = url.path().trim_end_matches('/').ends_with("/chat/completions");
+    let is_a_route =
+        Format::ROUTES.iter().any(|route| url.path().trim_end_matches('/').ends_with(route.path()));
     (!is_a_route).then_some(url).ok_or(form)
+}
+
+fn api_version(
+    source: &Source<'_>,
+    written: &file::Upstream,
+    version: &Text,
+) -> Result<Name, ConfigError> {
+    if written.api != Api::Azure
+        || !written.url.get_ref().trim().trim_end_matches('/').ends_with("/openai")
+    {
+        return Err(source.fault(
+            version,
+            "`api_version` is for `api = \"azure\"` with a `url` that ends in /openai",
+        ));
+    }
+    source.name(version)
 }
 
 pub(super) fn http_url(text: &str) -> Option<Uri> {

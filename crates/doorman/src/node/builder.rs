@@ -3,10 +3,10 @@ use std::{sync::Arc, time::Duration};
 use doorman_audit_ledger::FileLedger;
 use doorman_compute::ProcessDriver;
 use doorman_core::ledger::Ledger;
-use doorman_core::{Clock, Compute, Credentials, Egress, Sanitizer, Store, SystemClock};
+use doorman_core::{Clock, Compute, Credentials, Egress, Sanitizer, Seals, Store, SystemClock};
 use doorman_egress::HttpEgress;
 use doorman_gateway::{Gateway, Ports};
-use doorman_key_vault::{OpenCredentials, Vault};
+use doorman_key_vault::{ModuleSeals, OpenCredentials, Vault};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
@@ -35,6 +35,7 @@ pub struct Builder {
     store: Option<Arc<dyn Store>>,
     credentials: Option<Arc<dyn Credentials>>,
     sanitizer: Option<Arc<dyn Sanitizer>>,
+    seals: Option<Arc<dyn Seals>>,
 }
 
 impl Builder {
@@ -49,6 +50,7 @@ impl Builder {
             store: None,
             credentials: None,
             sanitizer: None,
+            seals: None,
         })
     }
 
@@ -92,10 +94,25 @@ impl Builder {
         Self { sanitizer: Some(sanitizer), ..self }
     }
 
+    /// In place of the vault's. With neither these nor the master key, seals last until the node stops.
+    pub fn seals(self, seals: Arc<dyn Seals>) -> Self {
+        Self { seals: Some(seals), ..self }
+    }
+
     /// Opens the store, the vault and the ledger, records the start and is ready for calls.
     pub async fn start(self) -> Result<Doorman, Error> {
-        let Self { home, config, clock, egress, compute, ledger, store, credentials, sanitizer } =
-            self;
+        let Self {
+            home,
+            config,
+            clock,
+            egress,
+            compute,
+            ledger,
+            store,
+            credentials,
+            sanitizer,
+            mut seals,
+        } = self;
         let store = match store {
             Some(store) => store,
             None => home.open_store().await?,
@@ -116,6 +133,7 @@ impl Builder {
                     let vault = OpenCredentials::new(Vault::new(keys.credentials));
                     custody.vault.insert(Arc::new(vault)).clone()
                 });
+                seals.get_or_insert_with(|| Arc::new(ModuleSeals::under(&keys.placeholders)));
                 let key = keys.placeholders.into_bytes();
                 let airlock = Box::new(move |config: &Config| config.airlock(key.clone()));
                 let ledger = match ledger {
@@ -145,6 +163,8 @@ impl Builder {
             clock: clock.clone(),
             credentials: credentials.clone(),
             claims: store.clone(),
+            seals: seals.unwrap_or_else(|| Arc::new(ModuleSeals::temporary())),
+            conversations: store.clone(),
         };
         let gateway = Arc::new(Gateway::new(ports, limits, setup));
         let follower =
@@ -165,13 +185,13 @@ impl Builder {
 }
 
 async fn tidy(gateway: Arc<Gateway>, mut running: watch::Receiver<()>) {
-    for round in 1u64.. {
+    for round in 0u64.. {
         if !next_look(&mut running, TIDY_EVERY).await {
             return;
         }
         gateway.tidy();
         if round.is_multiple_of(ROUNDS_BETWEEN_SWEEPS) {
-            gateway.forget_idle_counters();
+            gateway.sweep().await;
         }
     }
 }

@@ -10,7 +10,7 @@ mod shipper;
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use doorman_core::{Store, ledger::Ledger};
+use doorman_core::{Format, Store, ledger::Ledger};
 use doorman_gateway::{Gateway, Intent, Rejection, Reply};
 use http_body_util::Full;
 use tokio::sync::{Notify, watch};
@@ -57,7 +57,18 @@ impl Doorman {
         intent: Intent,
         request: impl Into<Bytes>,
     ) -> Result<Reply, Box<Rejection>> {
-        self.gateway.chat(key, Ok(intent), Full::new(request.into())).await
+        self.call(Format::Chat, key, intent, request).await
+    }
+
+    /// The same for any of the [`Format::ROUTES`].
+    pub async fn call(
+        &self,
+        format: Format,
+        key: &str,
+        intent: Intent,
+        request: impl Into<Bytes>,
+    ) -> Result<Reply, Box<Rejection>> {
+        self.gateway.call(format, None, key, Ok(intent), Full::new(request.into())).await
     }
 
     /// The gateway itself, to share between tasks or to serve over HTTP.

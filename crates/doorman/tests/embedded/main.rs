@@ -88,7 +88,14 @@ impl Link for Witness {
             false => r#"{"choices":[],"usage":{"prompt_tokens":2,"completion_tokens":1}}"#,
         };
         let body = Box::pin(Full::new(answer.into()).map_err(|never| match never {}));
-        Ok(Answer { status: 200, request_id: None, retry_after: None, has_spilled: false, body })
+        Ok(Answer {
+            status: 200,
+            request_id: None,
+            retry_after: None,
+            has_spilled: false,
+            service_tier: None,
+            body,
+        })
     }
 
     async fn probe(&self, _: Probe) -> Result<u16, SendError> {
@@ -103,7 +110,12 @@ impl Credentials for Witness {
 }
 
 impl Sanitizer for Witness {
-    fn scrub(&self, _: &[u8], _: &ModuleId, _: &Leeway) -> Result<Scrub, Refusal> {
+    fn scrub(
+        &self,
+        _: doorman::ports::Draft<'_>,
+        _: &ModuleId,
+        _: &Leeway,
+    ) -> Result<Scrub, Refusal> {
         self.note("scrub");
         Ok(Scrub::default())
     }

@@ -144,7 +144,14 @@ impl Link for Refuser {
             .unwrap()
             .push(serde_json::from_slice(&request.into_outbound().body.joined()).unwrap());
         let body = Box::pin(Empty::new().map_err(|never| match never {}));
-        Ok(Answer { status: 404, request_id: None, retry_after: None, has_spilled: false, body })
+        Ok(Answer {
+            status: 404,
+            request_id: None,
+            retry_after: None,
+            has_spilled: false,
+            service_tier: None,
+            body,
+        })
     }
 
     async fn probe(&self, _: Probe) -> Result<u16, SendError> {

@@ -24,6 +24,10 @@ pub(crate) struct Tab {
     /// How many of those count against the workflow's `max_attempts`.
     pub(crate) failures: u32,
     pub(crate) has_waited: bool,
+    /// Whether Doorman answered a count of tokens by itself.
+    pub(crate) is_estimate: bool,
+    /// The parameters that the last attempt went without.
+    pub(crate) left_out: Vec<String>,
     pub(crate) rollout: Option<Box<RolloutNote>>,
     origin: Arc<Origin>,
     last: Option<Meter>,
@@ -45,6 +49,8 @@ impl Tab {
             attempts: 0,
             failures: 0,
             has_waited: false,
+            is_estimate: false,
+            left_out: Vec::new(),
             rollout: None,
             origin: Arc::new(Origin::new(RequestId::random(), key)),
             last: None,

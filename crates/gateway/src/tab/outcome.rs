@@ -19,6 +19,7 @@ impl Tab {
             outcome,
             reason: reason
                 .or(self.replay_of.map(|_| "idempotent_replay"))
+                .or(self.is_estimate.then_some("estimated"))
                 .or(self.passed.first_reason()),
             cost: None,
         }
@@ -28,7 +29,7 @@ impl Tab {
         let (completion, why) = &self.ending;
         let is_refused = matches!(completion, Completion::Rejected | Completion::UpstreamError);
         let Some((service, meter)) = service.zip(self.last.as_ref()).filter(|_| !is_refused) else {
-            let outcome = if self.replay_of.is_some() {
+            let outcome = if self.replay_of.is_some() || self.is_estimate {
                 TierOutcome::Selected
             } else {
                 TierOutcome::Rejected

@@ -1,20 +1,11 @@
-//! OpenAI's chat completions API.
+//! OpenAI's chat completions.
 
-mod error;
-mod reply;
-mod request;
-mod restoring;
-mod size;
-mod stream;
-mod texts;
-mod tools;
-mod upstream;
+mod read_answer;
+mod read_prompt;
+mod write_answer;
+mod write_prompt;
 
-pub use error::{blames_service_tier, error_body, error_message, is_out_of_money};
-pub use reply::{Garbled, Reply, model, model_list};
-pub use request::{Metadata, Request};
-pub use restoring::Restoring;
-pub use size::InputTokens;
-pub use stream::{Stream, StreamFault};
-pub use texts::{Inspector, Text, inspect};
-pub use upstream::Address;
+pub(crate) use read_answer::{Reader, usage};
+pub(crate) use read_prompt::read_prompt;
+pub(crate) use write_answer::Writer;
+pub(crate) use write_prompt::write_prompt;

@@ -1,16 +1,16 @@
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use jiter::{Jiter, Peek};
 
-use super::{JsonError, skip};
+use super::{JsonError, Lookout, skip};
 
 /// A valid JSON object, and where its named members stand.
 pub(crate) struct Object<'a> {
     json: &'a [u8],
     members: Vec<Member<'a>>,
     closing_brace: usize,
-    /// Whether some string in it begins with `data:`.
-    pub(crate) has_data_url: bool,
+    /// Whether a [`Lookout`] saw something inside one of its members.
+    pub(crate) is_notable: bool,
 }
 
 struct Member<'a> {
@@ -30,11 +30,9 @@ pub(crate) enum Spelling {
 }
 
 /// A change to one of the named members.
-#[derive(Clone, Copy)]
 pub(crate) enum Edit<'a> {
-    Keep,
     /// Gives it this JSON value, in place or as a new last member.
-    Set(&'a [u8]),
+    Set(Cow<'a, [u8]>),
     Remove,
 }
 
@@ -45,21 +43,30 @@ impl<'a> Object<'a> {
         names: &[&'a str],
         spelling: Spelling,
     ) -> Result<Self, JsonError> {
+        Self::scan_with(json, names, spelling, None)
+    }
+
+    pub(crate) fn scan_with(
+        json: &'a [u8],
+        names: &[&'a str],
+        spelling: Spelling,
+        lookout: Option<Lookout>,
+    ) -> Result<Self, JsonError> {
         let mut reader = Jiter::new(json);
         let first = reader.peek()?;
         if first != Peek::Object {
-            skip(&mut reader, first, 0)?;
+            skip(&mut reader, first, 0, None)?;
             return Err(JsonError::NotAnObject);
         }
         let mut members: Vec<Member<'a>> = Vec::new();
-        let mut has_data_url = false;
+        let mut is_notable = false;
         let mut separator = reader.current_index();
         let mut next = reader.known_object()?;
         while let Some(key) = next {
             let name = recognize(key, names, spelling)?;
             let peek = reader.peek()?;
             let start = reader.current_index();
-            has_data_url |= skip(&mut reader, peek, 1)?;
+            is_notable |= skip(&mut reader, peek, 1, lookout.as_ref())?;
             let end = reader.current_index();
             let span = separator + 1..json.len() - json[end..].trim_ascii_start().len();
             separator = span.end;
@@ -73,7 +80,7 @@ impl<'a> Object<'a> {
         }
         let closing_brace = reader.current_index() - 1;
         reader.finish()?;
-        Ok(Self { json, members, closing_brace, has_data_url })
+        Ok(Self { json, members, closing_brace, is_notable })
     }
 
     /// The JSON of a member's value, unless it is absent or null.
@@ -82,19 +89,17 @@ impl<'a> Object<'a> {
         Some(&self.json[member.value.clone()]).filter(|value| *value != b"null")
     }
 
-    /// The object's own bytes with `edits` spliced in.
+    /// Whether it has the member, even as null.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.members.iter().any(|member| member.name == name)
+    }
+
+    /// The object's own bytes with `edits` spliced in. Of two for one member, the first counts.
     pub(crate) fn edited(&self, edits: &[(&str, Edit<'_>)]) -> Vec<u8> {
-        let is_edited = |member: &&Member<'_>| {
-            edits.iter().any(|(name, edit)| *name == member.name && !matches!(edit, Edit::Keep))
-        };
-        let replaced: usize = self
-            .members
-            .iter()
-            .filter(|member| member.value.len() > 1024)
-            .filter(is_edited)
-            .map(|member| member.value.len())
-            .sum();
-        let mut out = Vec::with_capacity(self.json.len() - replaced + 128);
+        let is_replaced = |member: &&Member<'_>| edits.iter().any(|(name, _)| *name == member.name);
+        let replaced: usize =
+            self.members.iter().filter(is_replaced).map(|member| member.value.len()).sum();
+        let mut out = Vec::with_capacity(self.json.len() - replaced + 192);
         let mut copied = 0;
         for member in &self.members {
             match edits.iter().find(|(name, _)| *name == member.name) {
@@ -113,13 +118,13 @@ impl<'a> Object<'a> {
                         out.pop_if(|last| *last == b',');
                     }
                 }
-                Some((_, Edit::Keep)) | None => {}
+                None => {}
             }
         }
         out.extend_from_slice(&self.json[copied..self.closing_brace]);
         for (name, edit) in edits {
             if let Edit::Set(value) = edit
-                && !self.members.iter().any(|member| member.name == *name)
+                && !self.has(name)
             {
                 let opening: &[u8] =
                     if out.trim_ascii_end().ends_with(b"{") { b"\"" } else { b",\"" };

@@ -89,6 +89,12 @@ pub struct Splice {
 }
 
 impl Splice {
+    /// `bytes` with `splices` made, in any order. Nothing if there are none.
+    pub(crate) fn apply_any(mut splices: Vec<Self>, bytes: &[u8]) -> Option<Vec<u8>> {
+        splices.sort_by_key(|splice| splice.range.start);
+        (!splices.is_empty()).then(|| Self::apply(&splices, bytes))
+    }
+
     /// `bytes` with `splices` made, which are in order and disjoint.
     pub fn apply(splices: &[Self], bytes: &[u8]) -> Vec<u8> {
         let added: usize = splices.iter().map(|splice| splice.with.len()).sum();

@@ -1,7 +1,13 @@
-//! The chat formats, against `serde_json` as the judge.
+//! The formats, against `serde_json` as the judge.
+#![cfg(test)]
 
+mod answers;
+mod prompts;
+mod quirks;
 mod request;
+mod said;
 mod stream;
+mod trip;
 
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);

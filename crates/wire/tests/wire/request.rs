@@ -1,22 +1,17 @@
+use doorman_core::Format::{self, Chat, Messages, Responses};
 use doorman_core::{Api, Code, ServiceTier, Usage};
-use doorman_wire::chat::{Address, InputTokens, Reply, Request};
+use doorman_wire::{InputTokens, Request};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-fn addressed(request: &Request<'_>, api: Api, model: &str, output_cap: Option<u64>) -> Vec<u8> {
-    request
-        .for_upstream(Address { api, model, output_cap, switches: &[] })
-        .expect("there is no switch")
-}
+use crate::trip::Trip;
 
-#[cfg(test)]
 fn sent(body: &str) -> String {
-    let request = Request::read(body.as_bytes()).unwrap();
-    String::from_utf8(addressed(&request, Api::Openai, "real", None)).unwrap()
+    Trip::new(Chat, Chat).send(body).text
 }
 
 fn complaint(body: &[u8]) -> String {
-    let refusal = Request::read(body).err().expect("the body should be refused");
+    let refusal = Request::read(Chat, body).err().expect("the body should be refused");
     assert_eq!(refusal.code, Code::InvalidRequest);
     refusal.message.into_owned()
 }
@@ -44,8 +39,7 @@ fn a_stream_always_asks_for_usage() {
 #[test]
 fn a_deployments_cap_is_sent_only_when_the_caller_set_none() {
     let capped = |body: &str, api| {
-        let sent = addressed(&Request::read(body.as_bytes()).unwrap(), api, "m", Some(9));
-        let sent: Value = serde_json::from_slice(&sent).unwrap();
+        let sent = Trip::new(Chat, Chat).at(api).capped(9).send(body).json();
         (sent["max_tokens"].as_u64(), sent["max_completion_tokens"].as_u64())
     };
     assert_eq!(capped(r#"{"model":"a","messages":[]}"#, Api::Openai), (None, Some(9)));
@@ -63,10 +57,9 @@ fn a_deployments_cap_is_sent_only_when_the_caller_set_none() {
 fn no_limit_is_never_sent_beside_a_cap_that_was_counted_on() {
     let read = |caps: &str| {
         let body = format!(r#"{{"model":"a","messages":[],{caps}}}"#);
-        let request = Request::read(body.as_bytes()).expect("a valid request");
-        let sent =
-            String::from_utf8_lossy(&addressed(&request, Api::Openai, "a", Some(9))).into_owned();
-        (request.max_output_tokens, sent[27..].to_owned())
+        let request = Request::read(Chat, body.as_bytes()).expect("a valid request");
+        let sent = Trip::new(Chat, Chat).capped(9).send(&body).text;
+        (request.max_output_tokens, sent[30..].to_owned())
     };
     assert_eq!(read(r#""max_tokens":5,"n_predict":-1"#), (Some(5), r#""max_tokens":5}"#.into()));
     assert_eq!(read(r#""max_tokens":5,"n_predict":70"#).0, Some(70));
@@ -80,10 +73,32 @@ fn no_limit_is_never_sent_beside_a_cap_that_was_counted_on() {
 
 #[test]
 fn an_image_is_not_counted_by_its_size() {
-    let tokens = |url: String| InputTokens::of(json!({ "url": url }).to_string().as_bytes());
+    let tokens = |url: String| {
+        let body = json!({"model": "a", "messages": [{"content": [{"type": "image_url", "image_url": { "url": url }}]}]});
+        Request::read(Chat, body.to_string().as_bytes()).unwrap().input_tokens
+    };
     let image = tokens(format!("data:image/png;base64,{}", "A".repeat(8_000_000)));
-    assert_eq!(image, InputTokens { most: 50_010, likely: 1_503 });
-    assert_eq!(tokens(format!("data:image/png;base64,{}", "word ".repeat(100_000))).most, 500_032);
+    assert_eq!(image, InputTokens { most: 50_106, likely: 1_527 });
+    assert_eq!(tokens(format!("data:image/png;base64,{}", "word ".repeat(100_000))).most, 550_106);
+    assert_eq!(tokens("https://example.com/a".into()).most, 50_105);
+}
+
+#[test]
+fn a_hosted_tool_is_found_wherever_it_is_declared() {
+    let hosted = |format: Format, tools: Value, turn: Value| {
+        let body =
+            json!({"model": "a", "tools": tools, "messages": [turn], "input": [turn]}).to_string();
+        Request::read(format, body.as_bytes()).unwrap().hosted_tools
+    };
+    let own = json!([{"type": "function"}, {"type": "shell"}, {"type": "namespace", "tools": [{"type": "mcp"}]}]);
+    let later = json!({"type": "additional_tools", "tools": [{"type": "shell", "environment": {"type": "container_auto"}}]});
+    assert_eq!(hosted(Responses, own, later), ["mcp", "shell"]);
+    let own = json!([{"name": "own"}, {"type": "bash_20250124"}, {"type": "web_search_20250305"}]);
+    let added = json!({"type": "tool_addition", "tool": {"type": "tool_definition", "definition": {"type": "code_execution_20260120"}}});
+    assert_eq!(
+        hosted(Messages, own, json!({"role": "system", "content": [added]})),
+        ["web_search", "code_execution"]
+    );
 }
 
 #[test]
@@ -96,7 +111,7 @@ fn oversized_intent_and_half_an_emoji_are_refused_by_name() {
 #[test]
 fn an_escaped_key_is_the_key_that_it_spells() {
     let body = r#"{"m\u006fdel":"\u0061","messages":[],"service_tie\u0072":"priority"}"#;
-    let request = Request::read(body.as_bytes()).unwrap();
+    let request = Request::read(Chat, body.as_bytes()).unwrap();
     assert_eq!((&*request.model, request.switched_tier), ("a", Some(ServiceTier::InteractiveFast)));
     assert_eq!(sent(body), r#"{"m\u006fdel":"real","messages":[]}"#);
 }
@@ -122,7 +137,7 @@ fn a_body_that_servers_could_read_differently_is_refused() {
 #[test]
 fn nesting_is_allowed_to_exactly_128_levels() {
     let nested = |n| format!(r#"{{"model":"a","messages":{}{}}}"#, "[".repeat(n), "]".repeat(n));
-    assert!(Request::read(nested(127).as_bytes()).is_ok());
+    assert!(Request::read(Chat, nested(127).as_bytes()).is_ok());
     assert!(complaint(nested(128).as_bytes()).contains("128 levels"));
     assert!(complaint(&[b'['; 1_000_000]).contains("128 levels"));
 }
@@ -142,15 +157,19 @@ fn cached_tokens_are_read_and_never_exceed_the_input() {
         let details = json!({"cached_tokens": cached, "cache_write_tokens": 3});
         let usage =
             json!({"prompt_tokens": 10, "completion_tokens": 2, "prompt_tokens_details": details});
-        Reply::read(json!({"choices": [], "usage": usage}).to_string().as_bytes()).unwrap().usage
+        Trip::new(Chat, Chat)
+            .asking("")
+            .whole(json!({"choices": [], "usage": usage}).to_string().as_bytes())
+            .0
+            .usage
     };
     assert_eq!(
         usage(4),
-        Some(Usage { input: 10, cache_read: 4, cache_write: 3, output: 2, reasoning: 0 })
+        Some(Usage { input: 10, cache_read: 4, cache_write: 3, output: 2, ..Usage::default() })
     );
     assert_eq!(
         usage(99),
-        Some(Usage { input: 10, cache_read: 10, cache_write: 0, output: 2, reasoning: 0 })
+        Some(Usage { input: 10, cache_read: 10, cache_write: 0, output: 2, ..Usage::default() })
     );
 }
 
@@ -197,6 +216,6 @@ proptest! {
         ]), 0..6),
     ) {
         let body = format!(r#"{{"model":"a","messages":[{}]}}"#, pieces.concat());
-        prop_assert_eq!(Request::read(body.as_bytes()).is_ok(), serde_json::from_str::<Value>(&body).is_ok());
+        prop_assert_eq!(Request::read(Chat, body.as_bytes()).is_ok(), serde_json::from_str::<Value>(&body).is_ok());
     }
 }

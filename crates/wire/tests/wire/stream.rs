@@ -1,8 +1,10 @@
 use bytes::BytesMut;
-use doorman_core::Usage;
-use doorman_wire::chat::{Request, Stream, StreamFault};
+use doorman_core::{Format, Usage};
 use doorman_wire::sse::MAX_EVENT_BYTES;
+use doorman_wire::{AnswerFault, Complaint, Stream};
 use proptest::prelude::*;
+
+use crate::trip::Trip;
 
 const OPENING: &str =
     "data: {\"choices\":[{\"delta\":{\"role\":\"assistant\",\"content\":\"\"}}]}\n\n";
@@ -13,11 +15,10 @@ const USAGE: &str =
 const DONE: &str = "data: [DONE]\n\n";
 
 fn stream(fields: &str) -> Stream {
-    let body = format!(r#"{{"model":"a","messages":[],"stream":true{fields}}}"#);
-    Stream::answering(&Request::read(body.as_bytes()).expect("a valid request"), None)
+    Trip::new(Format::Chat, Format::Chat).asking(&format!(r#","stream":true{fields}"#)).stream()
 }
 
-fn relay(stream: &mut Stream, events: &[&str]) -> Result<String, StreamFault> {
+fn relay(stream: &mut Stream, events: &[&str]) -> Result<String, AnswerFault> {
     let mut out = BytesMut::new();
     stream.relay(events.concat().as_bytes(), &mut out)?;
     Ok(String::from_utf8_lossy(&out).into_owned())
@@ -37,7 +38,7 @@ proptest! {
         }
         let usage = if asked { USAGE } else { "" };
         prop_assert_eq!(out, spell(&[OPENING, ": ping\n\n", TEXT, TEXT, FINISH, usage, DONE]));
-        prop_assert_eq!(stream.usage(), Some(Usage::new(7, 3)));
+        prop_assert_eq!(stream.reading().usage, Some(Usage::new(7, 3)));
         prop_assert!(stream.is_done());
     }
 }
@@ -58,7 +59,7 @@ fn usage_beside_a_choice_is_hidden_without_losing_the_choice() {
     let mut stream = stream("");
     let out = relay(&mut stream, &[both]).unwrap();
     assert_eq!(out, "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n");
-    assert_eq!(stream.usage(), Some(Usage::new(1, 2)));
+    assert_eq!(stream.reading().usage, Some(Usage::new(1, 2)));
 }
 
 #[test]
@@ -66,7 +67,7 @@ fn an_answer_is_whole_only_when_every_choice_has_finished() {
     let mut stream = stream(r#","n":2"#);
     relay(&mut stream, &[TEXT, FINISH]).unwrap();
     let mut out = BytesMut::new();
-    assert_eq!(stream.end(&mut out), Err(StreamFault::Unfinished));
+    assert_eq!(stream.end(&mut out), Err(AnswerFault::Unfinished));
     relay(&mut stream, &[FINISH]).unwrap();
     assert_eq!((stream.end(&mut out), &*out), (Ok(()), DONE.as_bytes()));
 }
@@ -74,18 +75,25 @@ fn an_answer_is_whole_only_when_every_choice_has_finished() {
 #[test]
 fn faults_are_named() {
     let error = "data: {\"error\":{\"message\":\"busy\"}}\n\n";
-    assert_eq!(relay(&mut stream(""), &[TEXT, error]), Err(StreamFault::Reported("busy".into())));
-    assert_eq!(relay(&mut stream(""), &[TEXT, DONE]), Err(StreamFault::Unfinished));
-    assert_eq!(relay(&mut stream(""), &["data: <html>\n\n"]), Err(StreamFault::Garbled));
+    assert_eq!(
+        relay(&mut stream(""), &[TEXT, error]),
+        Err(AnswerFault::Reported(Complaint {
+            message: Some("busy".into()),
+            is_well_formed: true,
+            ..Complaint::default()
+        }))
+    );
+    assert_eq!(relay(&mut stream(""), &[TEXT, DONE]), Err(AnswerFault::Unfinished));
+    assert_eq!(relay(&mut stream(""), &["data: <html>\n\n"]), Err(AnswerFault::Garbled));
     let endless = "x".repeat(MAX_EVENT_BYTES);
-    assert_eq!(relay(&mut stream(""), &["data: ", &endless]), Err(StreamFault::EventTooLarge));
+    assert_eq!(relay(&mut stream(""), &["data: ", &endless]), Err(AnswerFault::TooLarge));
 }
 
 #[test]
 fn output_is_estimated_from_events_and_their_size() {
     let mut stream = stream("");
     relay(&mut stream, &[TEXT, TEXT, TEXT]).unwrap();
-    assert_eq!(stream.estimated_output(), 3);
+    assert_eq!(stream.reading().estimated_output, 3);
     relay(&mut stream, &[&TEXT.replace('門', &"word".repeat(100))]).unwrap();
-    assert_eq!(stream.estimated_output(), 100);
+    assert_eq!(stream.reading().estimated_output, 100);
 }

@@ -149,6 +149,15 @@ impl Home {
         calls.remove(0)
     }
 
+    /// The one value that `query` gives in the store.
+    pub(crate) fn sql(&self, query: &str) -> String {
+        let program = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchone())";
+        let mut python = Command::new(super::tool("DOORMAN_TEST_PYTHON"));
+        let output =
+            python.args(["-c", program]).arg(self.data("doorman.db")).arg(query).output().unwrap();
+        String::from_utf8(output.stdout).unwrap().trim_end().into()
+    }
+
     /// Every file and folder in it.
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
         paths_under(self.folder.path())

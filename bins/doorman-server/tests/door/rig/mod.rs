@@ -1,5 +1,6 @@
 //! What the tests stand on.
 
+mod apis;
 mod certificates;
 mod client;
 mod disk;
@@ -11,6 +12,7 @@ mod upstream;
 
 use std::time::{Duration, Instant};
 
+pub(crate) use apis::every_api;
 pub(crate) use certificates::Authority;
 pub(crate) use client::{Call, Response};
 pub(crate) use disk::{Disk, Fault};

@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 
 use super::Message;
 
+const CHAT: &str = "POST /v1/chat/completions HTTP/1.1";
+
 trait Socket: Read + Write {}
 impl<T: Read + Write> Socket for T {}
 
@@ -22,7 +24,7 @@ pub(crate) struct Upstream {
 
 #[derive(Default)]
 struct Seen {
-    chats: Mutex<Vec<Message>>,
+    posts: Mutex<Vec<Message>>,
     connections: AtomicUsize,
     closed: AtomicUsize,
 }
@@ -70,7 +72,11 @@ impl Upstream {
     }
 
     pub(crate) fn chats(&self) -> Vec<Message> {
-        self.seen.chats.lock().unwrap().clone()
+        self.posts().into_iter().filter(|post| post.first_line == CHAT).collect()
+    }
+
+    pub(crate) fn posts(&self) -> Vec<Message> {
+        self.seen.posts.lock().unwrap().clone()
     }
 
     pub(crate) fn connections(&self) -> usize {
@@ -79,7 +85,7 @@ impl Upstream {
 
     pub(crate) fn wait_for_chats(&self, count: usize) {
         super::eventually("the calls arrive", || {
-            (self.seen.chats.lock().unwrap().len() >= count).then_some(())
+            (self.seen.posts.lock().unwrap().len() >= count).then_some(())
         });
     }
 
@@ -107,12 +113,14 @@ fn serve(
     loop {
         let request = Message::read(&mut socket)?;
         let mut exchange = Exchange { request, socket: &mut socket, tcp };
-        if exchange.request.first_line == "POST /v1/chat/completions HTTP/1.1" {
-            seen.chats.lock().unwrap().push(exchange.request.clone());
-            if let Some(complaint) = complaint(&exchange.request) {
-                exchange.error(400, complaint)?;
-                continue;
-            }
+        if exchange.request.first_line.starts_with("POST") {
+            seen.posts.lock().unwrap().push(exchange.request.clone());
+        }
+        if exchange.request.first_line == CHAT
+            && let Some(complaint) = complaint(&exchange.request)
+        {
+            exchange.error(400, complaint)?;
+            continue;
         }
         script(&mut exchange)?;
     }
@@ -167,12 +175,12 @@ impl Exchange<'_> {
             "GET /v1/models HTTP/1.1" | "GET /health HTTP/1.1" => {
                 self.reply(200, "", r#"{"data":[]}"#)
             }
-            "POST /v1/chat/completions HTTP/1.1" if self.request.json()["stream"] == true => {
+            CHAT if self.request.json()["stream"] == true => {
                 self.open_stream()?;
                 self.deltas(&["Hello", " there"])?;
                 self.finish()
             }
-            "POST /v1/chat/completions HTTP/1.1" => self.say("Hello there"),
+            CHAT => self.say("Hello there"),
             _ => self.error(404, "no such route"),
         }
     }

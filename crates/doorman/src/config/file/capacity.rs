@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32};
 
-use doorman_core::{Feature, Usd};
+use doorman_core::{Feature, Quirks, Usd};
 use doorman_tier_router::{Factor, Price, WhenFull};
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::{Named, Text};
 
@@ -16,6 +17,10 @@ pub(crate) struct Deployment {
     pub(crate) region: Option<String>,
     pub(crate) modules: Option<Vec<Text>>,
     pub(crate) features: Option<Vec<Feature>>,
+    pub(crate) endpoint: Option<Spanned<Endpoint>>,
+    pub(crate) refuses: Option<Quirks>,
+    #[serde(default)]
+    pub(crate) shared_cache: bool,
     pub(crate) max_input_tokens: Option<NonZeroU32>,
     pub(crate) max_output_tokens: Option<NonZeroU32>,
     pub(crate) price: Option<Price>,
@@ -23,6 +28,13 @@ pub(crate) struct Deployment {
     #[serde(default)]
     pub(crate) capacity: Named<Class>,
     pub(crate) provisioned: Option<Provisioned>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Endpoint {
+    Chat,
+    Responses,
 }
 
 #[derive(Deserialize)]

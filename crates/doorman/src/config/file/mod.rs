@@ -12,7 +12,7 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub(super) use capacity::{Class, Deployment, Model};
+pub(super) use capacity::{Class, Deployment, Endpoint, Model};
 pub(super) use custody::{Credential, FromCommand, Ledger, LedgerCopy};
 pub(super) use tenants::{Module, Workflow};
 
@@ -90,6 +90,7 @@ pub(super) struct Upstream {
     pub(super) compute: ComputeTier,
     pub(super) api: Api,
     pub(super) url: Text,
+    pub(super) api_version: Option<Text>,
     pub(super) credential: Option<Spanned<Credential>>,
     pub(super) ca_file: Option<PathBuf>,
     pub(super) scrub: Option<bool>,

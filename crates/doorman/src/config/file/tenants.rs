@@ -26,6 +26,8 @@ pub(crate) struct Workflow {
     pub(crate) require_record_ids: bool,
     pub(crate) bulk: bool,
     pub(crate) hosted_tools: Option<HostedTools>,
+    pub(crate) conversations: Option<Wait>,
+    pub(crate) provider_ids: Vec<String>,
     pub(crate) rollout: Option<Rollout>,
 }
 

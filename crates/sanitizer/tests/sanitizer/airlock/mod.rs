@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod copying;
+mod formats;
 mod model;
 mod refusals;
 mod repeats;
@@ -9,7 +10,7 @@ mod restoring;
 mod scrubbing;
 mod time;
 
-use doorman_core::{Leeway, Refusal, Sanitizer, Scrub};
+use doorman_core::{Draft, Format, Leeway, Refusal, Sanitizer, Scrub};
 use doorman_sanitizer::{Airlock, Detector, Rules};
 use serde_json::{Value, json};
 
@@ -18,7 +19,11 @@ fn airlock(key: u8) -> Airlock {
 }
 
 fn try_scrub(request: &str, leeway: &Leeway) -> Result<Scrub, Refusal> {
-    airlock(1).scrub(request.as_bytes(), &"support".parse().unwrap(), leeway)
+    airlock(1).scrub(
+        Draft::new(Format::Chat, request.as_bytes()),
+        &"support".parse().unwrap(),
+        leeway,
+    )
 }
 
 fn sent_text(request: &str) -> String {

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use bytes::BytesMut;
-use doorman_core::{Leeway, Originals};
-use doorman_wire::chat::{Request, Restoring, Stream};
+use doorman_core::{Api, ComputeTier, Format, Leeway, Originals, RequestId, Upstream};
+use doorman_key_vault::ModuleSeals;
+use doorman_wire::{Expected, Outgoing, Request, Sealer};
 use serde_json::{Value, json};
 
 use super::{content, sent, try_scrub};
@@ -20,16 +21,13 @@ impl Model {
         Self { saw: content(&sent(request), 0).to_owned(), request: request.to_string(), originals }
     }
 
-    fn restoring(&self) -> Option<Restoring> {
-        Some(Restoring::new(
-            &Request::read(self.request.as_bytes()).unwrap(),
-            self.originals.clone()?,
-        ))
+    fn expected(&self) -> Expected {
+        expected(Format::Chat, &self.request, self.originals.clone())
     }
 
     pub(super) fn whole(&self, message: Value) -> Value {
         let answer = json!({"choices": [{"message": message}]}).to_string().into_bytes();
-        let restored = self.restoring().and_then(|mut restoring| restoring.whole(&answer).unwrap());
+        let restored = self.expected().whole(&answer).1.unwrap();
         serde_json::from_slice::<Value>(&restored.unwrap_or(answer)).unwrap()["choices"][0]["message"].take()
     }
 
@@ -43,8 +41,7 @@ impl Model {
             .into_iter()
             .map(|choice| format!("data: {}\n\n", json!({"id": "c", "choices": [choice]})))
             .collect();
-        let mut stream =
-            Stream::answering(&Request::read(self.request.as_bytes()).unwrap(), self.restoring());
+        let mut stream = self.expected().stream();
         let mut out = BytesMut::new();
         events.as_bytes().chunks(read_bytes).for_each(|read| stream.relay(read, &mut out).unwrap());
         let events = str::from_utf8(&out).unwrap().split_terminator("\n\n");
@@ -55,6 +52,36 @@ impl Model {
             })
             .collect()
     }
+}
+
+/// For the answer of an upstream that speaks the caller's own format.
+pub(super) fn expected(
+    format: Format,
+    request: &str,
+    originals: Option<Arc<dyn Originals>>,
+) -> Expected {
+    let upstream = Upstream {
+        name: "provider".into(),
+        compute: ComputeTier::External,
+        reach: None,
+        api: Api::Openai,
+        url: "https://example.com/v1".parse().unwrap(),
+        api_version: None,
+        credential: None,
+        ca_file: None,
+        scrub: None,
+        timeout: std::time::Duration::MAX,
+    };
+    let (seals, module) = (Arc::new(ModuleSeals::temporary()), "support".parse().unwrap());
+    let sealer = Sealer { seals, module, upstream: upstream.into(), format, conversation: None };
+    let request = Request::read(format, request.as_bytes()).unwrap();
+    Expected::new(
+        (&request, RequestId::random()),
+        &mut Outgoing::default(),
+        sealer,
+        originals,
+        || 0,
+    )
 }
 
 pub(super) fn text_delta(index: u64, text: &str) -> Value {

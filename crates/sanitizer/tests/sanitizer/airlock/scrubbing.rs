@@ -1,4 +1,4 @@
-use doorman_core::{Leeway, Sanitizer};
+use doorman_core::{Draft, Format, Leeway, Sanitizer};
 use doorman_sanitizer::{Detector, Rules};
 use serde_json::{Value, json};
 
@@ -129,7 +129,7 @@ fn a_participants_name_stays_a_valid_name() {
 fn a_placeholder_depends_on_the_value_the_module_and_the_key() {
     let placeholder = |key, module: &str, value| {
         let scrub = airlock(key).scrub(
-            chat(&[value]).to_string().as_bytes(),
+            Draft::new(Format::Chat, chat(&[value]).to_string().as_bytes()),
             &module.parse().unwrap(),
             Leeway::NONE,
         );

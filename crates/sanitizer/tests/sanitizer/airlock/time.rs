@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use doorman_core::{Leeway, Sanitizer, Unscannable};
+use doorman_core::{Draft, Format, Leeway, Sanitizer, Unscannable};
 use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
 
@@ -21,7 +21,9 @@ fn least_seconds(mut work: impl FnMut()) -> f64 {
 fn seconds_to_scrub(request: &Value) -> f64 {
     let leeway = Leeway { allow_unscanned: vec![Unscannable::Bulk], ..Leeway::default() };
     let (airlock, module, request) = (airlock(1), "a".parse().unwrap(), request.to_string());
-    least_seconds(|| _ = airlock.scrub(request.as_bytes(), &module, &leeway).unwrap())
+    least_seconds(|| {
+        _ = airlock.scrub(Draft::new(Format::Chat, request.as_bytes()), &module, &leeway).unwrap()
+    })
 }
 
 fn each(count: usize, item: fn(usize) -> String) -> String {

@@ -1,0 +1,202 @@
+use bytes::BytesMut;
+use doorman_core::{Api, Refusal};
+
+use crate::Address;
+use crate::json::{Json, Member, Raw, array, escape, list, or_null, paragraphs, with};
+use crate::neutral::{
+    Choice, Effort, Part, Prompt, Role, Shape, Traits, portable_id, texts, unfit,
+};
+
+/// The most that OpenAI takes. Other servers issue longer ones themselves.
+const MOST_ID_BYTES: usize = 40;
+
+pub(crate) fn write_prompt(
+    prompt: &mut Prompt<'_>,
+    address: &Address<'_>,
+    out: &mut BytesMut,
+) -> Result<(), Refusal> {
+    let api = address.upstream.api;
+    if api.is_self_hosted() {
+        // Many models' templates take system text only at the start.
+        prompt.mark_later_system_text();
+        prompt.effort = prompt.effort.map(|effort| match effort {
+            Effort::Minimal => Effort::Low,
+            effort => effort.min(Effort::High),
+        });
+        // Ollama refuses one for a model that cannot think.
+        let is_unsure = api == Api::Ollama && prompt.effort > Some(Effort::None);
+        prompt
+            .effort
+            .take_if(|_| is_unsure)
+            .iter()
+            .for_each(|_| prompt.dropped.note("reasoning_effort"));
+    } else if prompt.stops.len() > 4 {
+        return Err(unfit("more than four stop strings"));
+    } else {
+        prompt.loosen_for_openai();
+    }
+    prompt.rename_settings(|name| {
+        Some(name).filter(|name| *name != "top_k" || matches!(api, Api::LlamaCpp | Api::Vllm))
+    });
+    if prompt
+        .parts
+        .iter()
+        .filter_map(|(_, part)| part.media())
+        .any(|media| !media.is_image && !media.is_inline())
+    {
+        return Err(unfit("a document by its URL"));
+    }
+
+    let prompt = &*prompt;
+    let has_tools = !prompt.tools.is_empty();
+    let tools = prompt.tools.iter().map(|tool| {
+        object! { "type": "function", "function": object! {
+            "name": &*tool.name,
+            "description": tool.description.as_deref(),
+            "parameters": Raw(tool.object_schema()),
+            "strict": tool.is_strict.then_some(true),
+        } }
+    });
+    let choice = with(|out| match &prompt.choice {
+        Choice::Named(name) => {
+            object! { "type": "function", "function": object! { "name": &**name } }.write(out)
+        }
+        Choice::Any => "required".write(out),
+        _ => "none".write(out),
+    });
+    let format = prompt.shape.map(|shape| {
+        object! { "type": shape.openai_type(), "json_schema": shape.openai_terms().map(|terms| object! { ..terms }) }
+    });
+    members![
+        "messages": array(|out| write_messages(prompt, api, out)),
+        "tools": has_tools.then(|| list(tools)),
+        "tool_choice": (prompt.choice != Choice::Auto).then_some(choice),
+        "parallel_tool_calls": (has_tools && prompt.is_one_call_at_a_time).then_some(false),
+        "response_format": format,
+        "reasoning_effort": prompt.effort.map(Effort::name),
+        "stop": (!prompt.stops.is_empty()).then(|| list(prompt.stops.iter().copied())),
+    ]
+    .write(out);
+    prompt.settings.iter().for_each(|(name, value)| Member(name, *value).write(out));
+    Ok(())
+}
+
+fn write_messages(prompt: &Prompt<'_>, api: Api, out: &mut BytesMut) {
+    let (system, turns) = prompt.turns();
+    if system.clone().next().is_some() {
+        object! { "role": "system", "content": paragraphs(system) }.add_to(out);
+    }
+    let most_id_bytes = if api.is_self_hosted() { 64 } else { MOST_ID_BYTES };
+    for turn in turns {
+        let parts = turn.iter().map(|(_, part)| part);
+        if turn[0].0 == Role::Assistant {
+            write_assistant(parts, api, most_id_bytes, out);
+            continue;
+        }
+        // Results must follow their calls at once, and can hold only text.
+        let outcomes =
+            parts.filter_map(
+                |part| if let Part::Outcome(outcome) = part { Some(outcome) } else { None },
+            );
+        for outcome in outcomes.clone() {
+            let id = portable_id(outcome.id, most_id_bytes);
+            object! { "role": "tool", "tool_call_id": id, "content": outcome.as_text() }
+                .add_to(out);
+        }
+        write_said(
+            "user",
+            outcomes.flat_map(|outcome| &outcome.parts).filter(|part| part.media().is_some()),
+            out,
+        );
+        for said in turn.chunk_by(|(one, _), (next, _)| one == next) {
+            let parts =
+                said.iter().map(|(_, part)| part).filter(|part| !matches!(part, Part::Outcome(_)));
+            let is_system = said[0].0 == Role::System && !api.is_self_hosted();
+            write_said(if is_system { "system" } else { "user" }, parts, out);
+        }
+    }
+}
+
+fn write_said<'p, 'a: 'p>(
+    role: &str,
+    parts: impl Iterator<Item = &'p Part<'a>> + Clone,
+    out: &mut BytesMut,
+) {
+    let part = |part: &'p Part<'a>| {
+        with(move |out| match part {
+            Part::Media(media) if media.is_image => {
+                object! { "type": "image_url", "image_url": object! { "url": media.url(), "detail": media.note } }.write(out);
+            }
+            Part::Media(media) => {
+                object! { "type": "file", "file": object! { "filename": media.file_name(), "file_data": media.url() } }.write(out);
+            }
+            text => object! { "type": "text", "text": paragraphs(texts([text])) }.write(out),
+        })
+    };
+    if parts.clone().any(|part| part.media().is_some()) {
+        object! { "role": role, "content": list(parts.map(part)) }.add_to(out);
+    } else if parts.clone().next().is_some() {
+        object! { "role": role, "content": paragraphs(texts(parts)) }.add_to(out);
+    }
+}
+
+fn write_assistant<'p, 'a: 'p>(
+    parts: impl Iterator<Item = &'p Part<'a>> + Clone,
+    api: Api,
+    most_id_bytes: usize,
+    out: &mut BytesMut,
+) {
+    let said = texts(parts.clone()).filter(|text| !text.is_empty());
+    let calls = parts
+        .clone()
+        .filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None });
+    let (has_text, has_calls) = (said.clone().next().is_some(), calls.clone().next().is_some());
+    let calls = calls.map(|call| {
+        object! {
+            "id": portable_id(call.id, most_id_bytes),
+            "type": "function",
+            "function": object! { "name": &*call.name, "arguments": escape(&call.arguments) },
+        }
+    });
+    let mut thoughts =
+        parts.filter_map(
+            |part| if let Part::Reasoning(issued) = part { Some(Raw(issued)) } else { None },
+        );
+    let thought_key =
+        if matches!(api, Api::Vllm | Api::Ollama) { "reasoning" } else { "reasoning_content" };
+    let message = object! {
+        "role": "assistant",
+        "content": or_null(has_text.then(|| paragraphs(said))),
+        "tool_calls": has_calls.then(|| list(calls)),
+        ..Member(thought_key, thoughts.next()),
+    };
+    (has_text || has_calls).then_some(message).add_to(out);
+}
+
+impl Prompt<'_> {
+    /// OpenAI refuses to enforce a schema that leaves anything open, and can still follow it.
+    pub(crate) fn loosen_for_openai(&mut self) {
+        let tools = self.tools.iter_mut().map(|tool| (&mut tool.is_strict, tool.schema));
+        for (is_strict, schema) in
+            tools.chain(self.shape.iter_mut().map(|shape| (&mut shape.is_strict, shape.schema)))
+        {
+            if *is_strict && !Traits::of(schema).suits_openai() {
+                *is_strict = false;
+                self.dropped.note("strict");
+            }
+        }
+    }
+}
+
+impl Shape<'_> {
+    pub(crate) fn openai_type(self) -> &'static str {
+        if self.schema.exists() { "json_schema" } else { "json_object" }
+    }
+
+    pub(crate) fn openai_terms(self) -> Option<impl Json> {
+        let Self { name, description, schema, is_strict } = self;
+        let name = name.unwrap_or("answer");
+        let terms = members!["name": name, "description": description, "schema": schema, "strict": is_strict];
+        schema.exists().then_some(terms)
+    }
+}

@@ -1,0 +1,108 @@
+//! A request read into the neutral form, and written in the upstream's.
+
+use bytes::{BufMut, BytesMut};
+use doorman_core::{Format, Refusal};
+
+use super::address::{Field, number};
+use super::{Address, Outgoing};
+use crate::answer::Translation;
+use crate::gemini::embeddings::{self, Embeddings};
+use crate::json::{Json, Member, Raw};
+use crate::neutral::{Answer, Origin, Part, Prompt, unfit};
+use crate::{Request, chat, gemini, messages, responses};
+
+/// OpenAI refuses a lower cap in the Responses API.
+const LEAST_RESPONSE_TOKENS: u64 = 16;
+
+pub(super) fn translate(
+    request: &Request<'_>,
+    address: &Address<'_>,
+    mut output_cap: Option<u64>,
+) -> Result<Outgoing, Refusal> {
+    let body = request.root()?;
+    if request.written_choices > 1 {
+        return Err(unfit("more than one choice in this API's form"));
+    }
+    if request.has_offline_search && address.may_search {
+        return Err(unfit("a tool of this type").quoting("web_search"));
+    }
+    let origin = Origin { body, brought: address.brought, issuer: address.issuer() };
+    let mut prompt = match request.format {
+        Format::Chat => chat::read_prompt(origin)?,
+        Format::Responses => responses::read_prompt(origin)?,
+        Format::Messages => messages::read_prompt(origin)?,
+        _ => Prompt::default(),
+    };
+    prompt.settle_tools();
+    prompt.fit(address)?;
+    let metadata = request.other_metadata.as_deref().or(request.body.get("metadata"));
+    if metadata.is_some_and(|json| json.contains(&b'"')) {
+        prompt.dropped.note("metadata");
+    }
+    if let Some(cap) = output_cap
+        .as_mut()
+        .filter(|cap| address.format == Format::Responses && **cap < LEAST_RESPONSE_TOKENS)
+    {
+        *cap = LEAST_RESPONSE_TOKENS;
+        prompt.dropped.note("max_tokens");
+    }
+
+    let mut out = BytesMut::with_capacity(request.json.len() + request.json.len() / 16 + 256);
+    out.put_u8(b'{');
+    let mut set = |(name, json): Field<'_>| Member(name, Raw(json)).write(&mut out);
+    // A translated answer's id cannot be followed, so nothing is to be kept for it.
+    let address = &Address { may_store: false, ..*address };
+    address.own_fields(request.body.get("prompt_cache_key"), &mut set);
+    address.cap_name().zip(output_cap).into_iter().for_each(|(name, cap)| set((name, number(cap))));
+    if request.stream && address.format != Format::Gemini {
+        set(("stream", "true".into()));
+        (address.format == Format::Chat)
+            .then(|| set(("stream_options", r#"{"include_usage":true}"#.into())));
+    }
+    match address.format {
+        Format::Responses => responses::write_prompt(&mut prompt, &mut out),
+        Format::Messages => {
+            messages::write_prompt(&mut prompt, address, output_cap.unwrap_or_default(), &mut out)
+        }
+        Format::Gemini => gemini::write_prompt(&mut prompt, address, output_cap, &mut out),
+        Format::GeminiEmbeddings => {
+            embeddings::write_request(body, address.model, &mut prompt, &mut out)
+        }
+        _ => chat::write_prompt(&mut prompt, address, &mut out),
+    }?;
+    out.put_u8(b'}');
+
+    let issued = prompt.parts.iter().filter_map(|(_, part)| match part {
+        Part::Reasoning(issued) => Some(issued.as_bytes().to_vec()),
+        _ => None,
+    });
+    let translation = match request.format {
+        Format::Embeddings => Translation::Embeddings(Embeddings {
+            model: address.model.into(),
+            inputs: body.get("input").each().count(),
+            is_base64: body.get("encoding_format").text() == "base64",
+        }),
+        _ => Translation::Turn(answer(request, address, &prompt)),
+    };
+    Ok(Outgoing {
+        body: out.freeze().into(),
+        issued: issued.collect(),
+        output_cap,
+        translation: Some(Box::new(translation)),
+        dropped: prompt.dropped.0,
+    })
+}
+
+fn answer(request: &Request<'_>, address: &Address<'_>, prompt: &Prompt<'_>) -> Answer {
+    let mut answer = Answer::new(address.request_id, address.model);
+    let declared = prompt
+        .tools
+        .iter()
+        .filter_map(|tool| Some((tool.name.to_string(), tool.declared.clone()?)));
+    answer.tools = declared.collect();
+    answer.for_the_next_id = (request.format == Format::Chat).then(Vec::new);
+    if address.format == Format::Gemini && prompt.is_one_call_at_a_time {
+        answer.most_calls = 1;
+    }
+    answer
+}

@@ -1,0 +1,58 @@
+//! What a request asks of a model beyond text.
+
+use doorman_core::{Feature, Format};
+
+use super::{Request, hosted};
+use crate::neutral::Media;
+use crate::state::each_object;
+
+impl Request<'_> {
+    /// Whether the request needs `feature` of its model.
+    pub fn needs(&self, feature: Feature) -> bool {
+        let is_given = |name| self.body.get(name).is_some_and(|value| value != b"[]");
+        match feature {
+            Feature::Tools => {
+                is_given("tools") || is_given("functions") || !hosted::added_later(self).is_empty()
+            }
+            // Adaptive thinking leaves it to the model.
+            Feature::Reasoning if self.format.is_anthropic() => {
+                self.word("thinking", &["type"]).is_some_and(|kind| kind == "enabled")
+            }
+            Feature::Reasoning => self.effort().is_some_and(|effort| effort != "none"),
+            Feature::StructuredOutput => {
+                let kind = match self.format {
+                    Format::Chat => self.word("response_format", &["type"]),
+                    Format::Responses => self.word("text", &["format", "type"]),
+                    _ => self
+                        .word("output_config", &["format", "type"])
+                        .or(self.word("output_format", &["type"])),
+                };
+                kind.is_some_and(|kind| kind.starts_with("json"))
+            }
+            Feature::Images => self.has_media(|media| media.is_image),
+        }
+    }
+
+    /// Whether it may ask for a cache entry that is kept for longer, at a higher price.
+    pub fn may_cache_for_long(&self) -> bool {
+        let has =
+            |text: &str| memchr::memmem::find(self.json.as_bytes(), text.as_bytes()).is_some();
+        has("\"ttl\"") && (has("\"1h\"") || has("\"12h\""))
+    }
+
+    /// Whether it asks the provider not to keep its answer.
+    pub fn declines_storing(&self) -> bool {
+        self.body.get("store") == Some(b"false")
+    }
+
+    /// The effort that a caller of one of OpenAI's APIs asks for.
+    pub(crate) fn effort(&self) -> Option<String> {
+        self.word("reasoning_effort", &[]).or_else(|| self.word("reasoning", &["effort"]))
+    }
+
+    pub(crate) fn has_media(&self, is_wanted: impl Fn(Media<'_>) -> bool) -> bool {
+        let mut has = false;
+        each_object(self.notable(), &mut |part| has |= Media::of(part).is_some_and(&is_wanted));
+        has
+    }
+}

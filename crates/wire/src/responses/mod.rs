@@ -1,0 +1,11 @@
+//! OpenAI's Responses API.
+
+mod read_answer;
+mod read_prompt;
+mod write_answer;
+mod write_prompt;
+
+pub(crate) use read_answer::Reader;
+pub(crate) use read_prompt::read_prompt;
+pub(crate) use write_answer::{Writer, write_failure};
+pub(crate) use write_prompt::write_prompt;
