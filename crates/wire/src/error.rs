@@ -6,7 +6,10 @@ use crate::json::{Json, NULL, escape};
 
 /// The body of an error, for a caller who used `format`.
 pub fn error_body(format: Format, refusal: &Refusal) -> Vec<u8> {
-    let body = object! { "type": format.is_anthropic().then_some("error"), "error": error(format, refusal) };
+    let body = object! {
+        "type": format.is_anthropic().then_some("error"),
+        "error": error(format, refusal),
+    };
     body.into_string().into_bytes()
 }
 

@@ -64,18 +64,31 @@ impl Write for Writer {
             "reasoning_content": joined(|kind| matches!(kind, Kind::Thought(_))),
             "tool_calls": (answer.calls > 0).then(|| list(calls)),
         };
-        let choice = object! { "index": 0, "message": message, "logprobs": NULL, "finish_reason": finish_reason(&answer.stop) };
+        let choice = object! {
+            "index": 0,
+            "message": message,
+            "logprobs": NULL,
+            "finish_reason": finish_reason(&answer.stop),
+        };
         let rest = members!["choices": list([choice]), "usage": usage(answer.usage)];
         headed(answer, "chat.completion", rest).write(out);
     }
 }
 
 fn call(id: &str, name: &str, arguments: &str) -> impl Json {
-    members!["id": id, "type": "function", "function": object! { "name": name, "arguments": arguments }]
+    members![
+        "id": id,
+        "type": "function",
+        "function": object! { "name": name, "arguments": arguments },
+    ]
 }
 
 fn delta(answer: &Answer, delta: impl Json, finish_reason: Option<&str>, out: &mut BytesMut) {
-    let choice = object! { "index": 0, "delta": object! { ..delta }, "finish_reason": or_null(finish_reason) };
+    let choice = object! {
+        "index": 0,
+        "delta": object! { ..delta },
+        "finish_reason": or_null(finish_reason),
+    };
     chunk(answer, members!["choices": list([choice])], out);
 }
 
@@ -85,7 +98,13 @@ fn chunk(answer: &Answer, rest: impl Json, out: &mut BytesMut) {
 
 fn headed(answer: &Answer, object: &str, rest: impl Json) -> impl Json {
     let id = ["chatcmpl-", &answer.id].concat();
-    object! { "id": id, "object": object, "created": answer.created, "model": &*answer.model, ..rest }
+    object! {
+        "id": id,
+        "object": object,
+        "created": answer.created,
+        "model": &*answer.model,
+        ..rest,
+    }
 }
 
 fn finish_reason(stop: &Stop) -> &'static str {
@@ -102,7 +121,10 @@ fn usage(usage: Usage) -> impl Json {
         "prompt_tokens": usage.input,
         "completion_tokens": usage.output,
         "total_tokens": usage.input.saturating_add(usage.output),
-        "prompt_tokens_details": object! { "cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write },
+        "prompt_tokens_details": object! {
+            "cached_tokens": usage.cache_read,
+            "cache_write_tokens": usage.cache_write,
+        },
         "completion_tokens_details": object! { "reasoning_tokens": usage.reasoning },
     }
 }

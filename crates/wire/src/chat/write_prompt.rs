@@ -65,7 +65,10 @@ pub(crate) fn write_prompt(
         _ => "none".write(out),
     });
     let format = prompt.shape.map(|shape| {
-        object! { "type": shape.openai_type(), "json_schema": shape.openai_terms().map(|terms| object! { ..terms }) }
+        object! {
+            "type": shape.openai_type(),
+            "json_schema": shape.openai_terms().map(|terms| object! { ..terms }),
+        }
     });
     members![
         "messages": array(|out| write_messages(prompt, api, out)),
@@ -125,10 +128,18 @@ fn write_said<'p, 'a: 'p>(
     let part = |part: &'p Part<'a>| {
         with(move |out| match part {
             Part::Media(media) if media.is_image => {
-                object! { "type": "image_url", "image_url": object! { "url": media.url(), "detail": media.note } }.write(out);
+                object! {
+                    "type": "image_url",
+                    "image_url": object! { "url": media.url(), "detail": media.note },
+                }
+                .write(out);
             }
             Part::Media(media) => {
-                object! { "type": "file", "file": object! { "filename": media.file_name(), "file_data": media.url() } }.write(out);
+                object! {
+                    "type": "file",
+                    "file": object! { "filename": media.file_name(), "file_data": media.url() },
+                }
+                .write(out);
             }
             text => object! { "type": "text", "text": paragraphs(texts([text])) }.write(out),
         })
@@ -196,7 +207,12 @@ impl Shape<'_> {
     pub(crate) fn openai_terms(self) -> Option<impl Json> {
         let Self { name, description, schema, is_strict } = self;
         let name = name.unwrap_or("answer");
-        let terms = members!["name": name, "description": description, "schema": schema, "strict": is_strict];
+        let terms = members![
+            "name": name,
+            "description": description,
+            "schema": schema,
+            "strict": is_strict,
+        ];
         schema.exists().then_some(terms)
     }
 }

@@ -74,7 +74,13 @@ impl Embeddings {
         });
         let tokens = progress.usage.unwrap_or(guess).input;
         let usage = object! { "prompt_tokens": tokens, "total_tokens": tokens };
-        object! { "object": "list", "data": list(data), "model": escape(&self.model), "usage": usage }.write(out);
+        object! {
+            "object": "list",
+            "data": list(data),
+            "model": escape(&self.model),
+            "usage": usage,
+        }
+        .write(out);
         Ok(())
     }
 }

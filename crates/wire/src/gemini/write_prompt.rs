@@ -41,7 +41,11 @@ pub(crate) fn write_prompt(
     let contents =
         array(|out| written = { turns }.try_for_each(|turn| write_turn(turn, &mut calls, out)));
     let functions = prompt.tools.iter().map(|tool| {
-        object! { "name": &*tool.name, "description": tool.description.as_deref(), "parametersJsonSchema": Raw(tool.object_schema()) }
+        object! {
+            "name": &*tool.name,
+            "description": tool.description.as_deref(),
+            "parametersJsonSchema": Raw(tool.object_schema()),
+        }
     });
     let calling = match &prompt.choice {
         Choice::Auto => None,
@@ -74,7 +78,9 @@ pub(crate) fn write_prompt(
     members![
         "systemInstruction": instruction,
         "contents": contents,
-        "tools": (!prompt.tools.is_empty()).then(|| list([object! { "functionDeclarations": list(functions) }])),
+        "tools": (!prompt.tools.is_empty()).then(|| list([object! {
+            "functionDeclarations": list(functions),
+        }])),
         "toolConfig": calling.map(|calling| object! { "functionCallingConfig": calling }),
         "generationConfig": generation,
     ]
@@ -128,7 +134,11 @@ fn write_turn<'p>(
                 Part::Call(call) => {
                     let signature =
                         signature.take().or(calls.is_empty().then_some(UNSIGNED)).map(Raw);
-                    let function = object! { "id": own_id(call.id), "name": &*call.name, "args": Raw(as_object(&call.arguments)) };
+                    let function = object! {
+                        "id": own_id(call.id),
+                        "name": &*call.name,
+                        "args": Raw(as_object(&call.arguments)),
+                    };
                     object! { "functionCall": function, "thoughtSignature": signature }.add_to(out);
                     calls.insert(call.id, (place, &call.name));
                 }
@@ -136,7 +146,11 @@ fn write_turn<'p>(
             }
         }
     });
-    object! { "role": if turn[0].0 == Role::Assistant { "model" } else { "user" }, "parts": content }.add_to(out);
+    object! {
+        "role": if turn[0].0 == Role::Assistant { "model" } else { "user" },
+        "parts": content,
+    }
+    .add_to(out);
     Ok(())
 }
 

@@ -89,7 +89,13 @@ fn block(Block { kind, text, is_cut }: &Block) -> impl Json {
         Kind::Call { id, tool } => {
             let has_none = text.is_empty() || (*is_cut && !json::spells_json(text));
             let arguments = unescape(text).filter(|_| !has_none).unwrap_or_else(|| "{}".into());
-            object! { "type": "tool_use", "id": &**id, "name": &*tool.name, "input": Raw(as_object(&arguments)) }.write(out);
+            object! {
+                "type": "tool_use",
+                "id": &**id,
+                "name": &*tool.name,
+                "input": Raw(as_object(&arguments)),
+            }
+            .write(out);
         }
     })
 }
@@ -109,6 +115,8 @@ fn usage(usage: Usage) -> impl Json {
         "cache_creation_input_tokens": usage.cache_write,
         "cache_read_input_tokens": usage.cache_read,
         "output_tokens": usage.output,
-        "output_tokens_details": (usage.reasoning > 0).then_some(object! { "thinking_tokens": usage.reasoning }),
+        "output_tokens_details": (usage.reasoning > 0).then_some(object! {
+            "thinking_tokens": usage.reasoning,
+        }),
     }
 }

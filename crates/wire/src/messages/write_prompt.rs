@@ -58,8 +58,13 @@ pub(crate) fn write_prompt(
         Choice::Named(name) => ("tool", Some(&**name)),
     };
     let is_serial = has_tools && prompt.is_one_call_at_a_time && choice != "none";
-    let choice = (choice != "auto" || is_serial)
-        .then(|| object! { "type": choice, "name": name, "disable_parallel_tool_use": is_serial.then_some(true) });
+    let choice = (choice != "auto" || is_serial).then(|| {
+        object! {
+            "type": choice,
+            "name": name,
+            "disable_parallel_tool_use": is_serial.then_some(true),
+        }
+    });
     let config = (effort.is_some() || schema.is_some()).then(|| {
         object! {
             "effort": effort.map(|effort| effort.max(Effort::Low).name()),
@@ -68,7 +73,10 @@ pub(crate) fn write_prompt(
     });
     let (system, turns) = prompt.turns();
     members![
-        "system": system.clone().next().map(|_| list(system.map(|text| object! { "type": "text", "text": text }))),
+        "system": system.clone().next().map(|_| list(system.map(|text| object! {
+            "type": "text",
+            "text": text,
+        }))),
         "messages": array(|out| turns.for_each(|turn| write_turn(turn, out))),
         "tools": has_tools.then(|| list(tools)),
         "tool_choice": choice,
@@ -111,7 +119,11 @@ fn write_turn(turn: &[(Role, Part<'_>)], out: &mut BytesMut) {
         parts.clone().filter(is_outcome).chain(parts.clone().filter(|part| !is_outcome(part)));
     if parts.clone().any(|part| !matches!(part, Part::Reasoning(_))) {
         let role = if turn[0].0 == Role::Assistant { "assistant" } else { "user" };
-        object! { "role": role, "content": array(|out| ordered.for_each(|part| write_block(part, out))) }.add_to(out);
+        object! {
+            "role": role,
+            "content": array(|out| ordered.for_each(|part| write_block(part, out))),
+        }
+        .add_to(out);
     }
 }
 
@@ -126,7 +138,11 @@ fn write_block(part: &Part<'_>, out: &mut BytesMut) {
                 }
                 _ => members!["type": "url", "url": media.url()].write(out),
             });
-            object! { "type": if media.is_image { "image" } else { "document" }, "source": object! { ..source } }.add_to(out);
+            object! {
+                "type": if media.is_image { "image" } else { "document" },
+                "source": object! { ..source },
+            }
+            .add_to(out);
         }
         Part::Call(call) => object! {
             "type": "tool_use",

@@ -210,7 +210,10 @@ impl<'a> Edits<'a> {
             self.dropped.note("budget_tokens");
             let display =
                 request.word("thinking", &["display"]).filter(|display| display == "omitted");
-            let adaptive = object! { "type": "adaptive", "display": display.as_deref().unwrap_or("summarized") };
+            let adaptive = object! {
+                "type": "adaptive",
+                "display": display.as_deref().unwrap_or("summarized"),
+            };
             self.set(("thinking", adaptive.into_string().into()));
         }
         Ok(())

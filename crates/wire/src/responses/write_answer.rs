@@ -146,7 +146,12 @@ impl Item<'_> {
                     .write(out)
             }
             Kind::Thought(seal) => {
-                members!["type": "reasoning", "summary": parts, "encrypted_content": is_done.then_some(&**seal)].write(out);
+                members![
+                    "type": "reasoning",
+                    "summary": parts,
+                    "encrypted_content": is_done.then_some(&**seal),
+                ]
+                .write(out);
             }
             Kind::Call { id, tool } => members![
                 "type": if tool.takes_text { "custom_tool_call" } else { "function_call" },
@@ -190,7 +195,10 @@ fn finished(answer: &Answer) -> impl Json {
         "output": list(items),
         "usage": object! {
             "input_tokens": input,
-            "input_tokens_details": object! { "cached_tokens": cache_read, "cache_write_tokens": cache_write },
+            "input_tokens_details": object! {
+                "cached_tokens": cache_read,
+                "cache_write_tokens": cache_write,
+            },
             "output_tokens": output,
             "output_tokens_details": object! { "reasoning_tokens": reasoning },
             "total_tokens": input.saturating_add(output),

@@ -74,7 +74,12 @@ fn write_items(parts: &[(Role, Part<'_>)], out: &mut BytesMut) {
             }
             (Role::Assistant, _) if said.clone().all(Part::is_blank) => {}
             (Role::Assistant, _) => {
-                object! { "type": "message", "role": "assistant", "content": paragraphs(texts(said)) }.add_to(out);
+                object! {
+                    "type": "message",
+                    "role": "assistant",
+                    "content": paragraphs(texts(said)),
+                }
+                .add_to(out);
             }
             (role, _) => {
                 let role = if *role == Role::System { "system" } else { "user" };
@@ -88,10 +93,20 @@ fn write_items(parts: &[(Role, Part<'_>)], out: &mut BytesMut) {
 fn input_part(part: &Part<'_>) -> impl Json {
     with(move |out| match part {
         Part::Media(media) if media.is_image => {
-            object! { "type": "input_image", "image_url": media.url(), "detail": media.note.unwrap_or("auto") }.write(out);
+            object! {
+                "type": "input_image",
+                "image_url": media.url(),
+                "detail": media.note.unwrap_or("auto"),
+            }
+            .write(out);
         }
         Part::Media(media) if media.is_inline() => {
-            object! { "type": "input_file", "filename": media.file_name(), "file_data": media.url() }.write(out);
+            object! {
+                "type": "input_file",
+                "filename": media.file_name(),
+                "file_data": media.url(),
+            }
+            .write(out);
         }
         Part::Media(media) => object! { "type": "input_file", "file_url": media.url() }.write(out),
         text => object! { "type": "input_text", "text": paragraphs(texts([text])) }.write(out),
