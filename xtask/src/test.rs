@@ -23,6 +23,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let needs = [
         ("DOORMAN_TEST_PYTHON", Tool::Python.path()?),
         ("DOORMAN_TEST_LLAMA_SERVER", Tool::LlamaServer.path()?),
+        ("DOORMAN_TEST_OLLAMA", Tool::Ollama.path()?),
         ("DOORMAN_TEST_MODEL", model::DEFAULT.parse::<model::Source>()?.fetch()?),
     ];
     // Tests run other packages' binaries, which `cargo test` alone does not build.

@@ -30,6 +30,7 @@ pub(crate) enum Tool {
     LlamaServer,
     Mypy,
     Nginx,
+    Ollama,
     /// With the packages that the tests use
     Python,
     Ruff,
@@ -44,6 +45,7 @@ impl Tool {
             Self::LlamaServer => program("llama-server", "llama.cpp=*=cpu*"),
             Self::Mypy => Ok(venv(TEST_PACKAGES)?.join("bin/mypy")),
             Self::Nginx => program("nginx", "nginx"),
+            Self::Ollama => program("ollama", "ollama=*=cpu*"),
             Self::Python => Ok(venv(TEST_PACKAGES)?.join("bin/python")),
             Self::Ruff => Ok(venv(TEST_PACKAGES)?.join("bin/ruff")),
             Self::Wrk => program("wrk", "wrk"),

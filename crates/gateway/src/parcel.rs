@@ -113,6 +113,9 @@ fn address<'a>(
             .into_iter()
             .chain(deployment.max_output_tokens)
             .min(),
+        output_room: candidate
+            .window(format)
+            .map(|window| window.saturating_sub(errand.request.input_tokens.most)),
         switches: &candidate.switches,
         own_cache: (!deployment.shares_cache)
             .then_some((&*errand.desk.seals, &errand.permit.module_id)),

@@ -4,9 +4,9 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use doorman_core::{Credential, Credentials, SealedCredential, StoredCredential};
+use doorman_core::{Credential, Credentials, SealedCredential, Seals, StoredCredential};
 use doorman_key_vault::{
-    DataKey, MasterFile, MasterKey, OpenCredentials, Vault, VaultError, parse_secret,
+    DataKey, MasterFile, MasterKey, ModuleSeals, OpenCredentials, Vault, VaultError, parse_secret,
 };
 use secrecy::ExposeSecret;
 use tempfile::TempDir;
@@ -100,4 +100,23 @@ fn a_secret_is_trimmed_and_anything_around_it_is_refused() {
     for input in ["", "\n", "Bearer abc", "abc\ndef", "\"abc\"", "ab\u{200b}c"] {
         assert!(parse_secret(input).is_err(), "{input:?}");
     }
+}
+
+/// Callers keep seals, so what a release has sealed must go on opening.
+#[test]
+fn a_modules_seal_keeps_its_first_format_and_opens_for_no_other_module() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("key"), format!("doorman-master-key-v1:{:064}", 0)).unwrap();
+    let master = MasterKey::load(&folder.path().join("key")).unwrap();
+    let wrapped = "0017b1f690bbb21f87be3e0889ac83ce325629a63dba43d28030be3c7a5c6081227a630d49\
+        6a79e62b6d877369201e7ec2875c9701679a4f096f496ae65ca48f3667b002275db39a94a7";
+    let key = DataKey::unlock(&master, DataKey::PLACEHOLDERS, &const_hex::decode(wrapped).unwrap());
+    let (seals, [own, other]) =
+        (ModuleSeals::under(&key.unwrap()), ["a", "b"].map(|id| id.parse().unwrap()));
+    let sealed = seals.seal(&own, b"r");
+    assert_eq!(
+        const_hex::encode(&sealed),
+        "00b2f5163e1a6738ecb45b0542dd6c27a9d5cd1e945132097511c83ad2fc5bdb81c832e699f35483c32339"
+    );
+    assert_eq!((seals.open(&own, &sealed), seals.open(&other, &sealed)), (Some(b"r".into()), None));
 }

@@ -198,8 +198,7 @@ impl Candidate {
             && (upstream.api == Api::Anthropic || self.class != 0)
         {
             refuse(Code::InvalidRequest, "missing_feature", "has no embeddings in this class")
-        } else if upstream.api == Api::Ollama
-            && (shape.input_tokens)().1 > self.ollama_window(shape.format)
+        } else if self.window(shape.format).is_some_and(|window| (shape.input_tokens)().1 >= window)
         {
             let why = "might cut a prompt this long, as Ollama does silently. The operator can give it \
                 a larger context, and say so in `max_input_tokens`";
@@ -215,15 +214,6 @@ impl Candidate {
         } else {
             Ok(())
         }
-    }
-
-    /// Unless the operator says more, the least that Ollama gives a model.
-    fn ollama_window(&self, format: Format) -> u64 {
-        self.deployment.max_input_tokens.unwrap_or(if format == Format::Embeddings {
-            256
-        } else {
-            4096
-        })
     }
 
     /// The most tokens that a request with these bounds can use.

@@ -28,6 +28,14 @@ pub(crate) fn quirks(deployment: &Deployment, model: &str) -> Quirks {
 }
 
 impl Candidate {
+    /// The tokens past which it silently drops some of a prompt, as Ollama does. Unless the operator
+    /// says more, that is the least that Ollama gives a model.
+    pub fn window(&self, format: Format) -> Option<u64> {
+        let least = if format == Format::Embeddings { 256 } else { 4096 };
+        (self.deployment.upstream.api == Api::Ollama)
+            .then(|| self.deployment.max_input_tokens.unwrap_or(least))
+    }
+
     /// The format in which a call that came as `asked` goes here. Nothing if it cannot go.
     pub fn format_for(&self, asked: Format, has_tools: impl FnOnce() -> bool) -> Option<Format> {
         let Deployment { upstream, endpoint, .. } = &*self.deployment;

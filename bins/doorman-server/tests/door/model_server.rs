@@ -1,4 +1,4 @@
-//! The supervised local model: first a stand-in process, then the real llama.cpp.
+//! The supervised local model: first a stand-in process, then the real llama.cpp and Ollama.
 
 use std::{fs, net::TcpListener, process::Command};
 
@@ -29,6 +29,10 @@ fn with_stand_in() -> (Home, String) {
     let config = supervising(&config(&upstream), start);
     home.configure(&config);
     (home, config)
+}
+
+fn free_port() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
 }
 
 fn nth_process(door: &Door, index: usize) -> Pid {
@@ -128,7 +132,7 @@ fn another_server_on_the_port_is_not_taken_for_the_model_server() {
 
 #[test]
 fn the_official_sdks_get_the_real_models_answers() {
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let port = free_port();
     let start = json!([
         tool("DOORMAN_TEST_LLAMA_SERVER"),
         "--model",
@@ -170,4 +174,64 @@ fn the_official_sdks_get_the_real_models_answers() {
     }
     door.stop();
     door.admin("audit verify");
+}
+
+#[test]
+fn the_real_ollama_answers_every_route_and_never_passes_its_context() {
+    let (ollama, host) = (tool("DOORMAN_TEST_OLLAMA"), format!("127.0.0.1:{}", free_port()));
+    let door = Door::with(&format!(
+        r#"listen = "127.0.0.1:0"
+        deployments.small = {{ upstream = "office", model = "small", max_input_tokens = 512 }}
+        models.chat.interactive_standard = ["small"]
+        workflows.reply = {{}}
+        modules.support = {{}}
+        [upstreams.office]
+        compute = "local"
+        api = "ollama"
+        url = "http://{host}/v1"
+        lifecycle.driver = "process"
+        lifecycle.start = ["{ollama}", "serve"]
+        lifecycle.env = {{ OLLAMA_HOST = "{host}", OLLAMA_CONTEXT_LENGTH = "512", OLLAMA_NO_CLOUD = "1" }}"#
+    ));
+    assert!(door.chat("chat").send().refused(502, "upstream_error").contains("404"));
+    fs::write(door.path("Modelfile"), format!("FROM {}", tool("DOORMAN_TEST_MODEL"))).unwrap();
+    let mut create = Command::new(&ollama);
+    create.args(["create", "small"]).current_dir(door.path("")).env("OLLAMA_HOST", &host);
+    assert!(create.env("HOME", door.path("")).output().unwrap().status.success());
+
+    for (route, cap) in [
+        ("chat/completions", "max_completion_tokens"),
+        ("responses", "max_output_tokens"),
+        ("messages", "max_tokens"),
+    ] {
+        let ask = door
+            .ask(route, "chat", "What is the capital of France?")
+            .field(cap, 8.into())
+            .field("temperature", 0.into());
+        let (whole, mut stream) = (ask.send().ok(), ask.streamed().send().ok());
+        assert!(
+            whole.body.contains("Paris") && stream.events().concat().contains("Paris"),
+            "{}",
+            whole.body
+        );
+        for id in [whole.id(), stream.id()] {
+            crate::rig::assert_has!(door.call_entry(&id), {"completion_status": "ok", "cost_basis": "reported", "output_tokens": 8});
+        }
+    }
+    // Each digit and each space is a token.
+    let count = |times| {
+        door.ask("messages", "chat", &format!("Count on: {}", "1 2 3 4 5 6 7 8 9 ".repeat(times)))
+            .field("max_tokens", 500.into())
+    };
+    assert_eq!(count(30).send().status(), 400);
+    let reply = count(22).field("temperature", 0.into()).send().ok();
+    let entry = door.call_entry(&reply.id());
+    let [input, output] =
+        ["input_tokens", "output_tokens"].map(|count| entry[count].as_u64().unwrap());
+    assert!(
+        input > 396
+            && input + output <= 512
+            && reply.header("x-doorman-dropped") == Some("max_tokens"),
+        "{entry}"
+    );
 }

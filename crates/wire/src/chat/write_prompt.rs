@@ -3,9 +3,7 @@ use doorman_core::{Api, Refusal};
 
 use crate::Address;
 use crate::json::{Json, Member, Raw, array, escape, list, or_null, paragraphs, with};
-use crate::neutral::{
-    Choice, Effort, Part, Prompt, Role, Shape, Traits, portable_id, texts, unfit,
-};
+use crate::neutral::{Choice, Effort, Part, Prompt, Role, portable_id, texts, unfit};
 
 /// The most that OpenAI takes. Other servers issue longer ones themselves.
 const MOST_ID_BYTES: usize = 40;
@@ -182,37 +180,4 @@ fn write_assistant<'p, 'a: 'p>(
         ..Member(thought_key, thoughts.next()),
     };
     (has_text || has_calls).then_some(message).add_to(out);
-}
-
-impl Prompt<'_> {
-    /// OpenAI refuses to enforce a schema that leaves anything open, and can still follow it.
-    pub(crate) fn loosen_for_openai(&mut self) {
-        let tools = self.tools.iter_mut().map(|tool| (&mut tool.is_strict, tool.schema));
-        for (is_strict, schema) in
-            tools.chain(self.shape.iter_mut().map(|shape| (&mut shape.is_strict, shape.schema)))
-        {
-            if *is_strict && !Traits::of(schema).suits_openai() {
-                *is_strict = false;
-                self.dropped.note("strict");
-            }
-        }
-    }
-}
-
-impl Shape<'_> {
-    pub(crate) fn openai_type(self) -> &'static str {
-        if self.schema.exists() { "json_schema" } else { "json_object" }
-    }
-
-    pub(crate) fn openai_terms(self) -> Option<impl Json> {
-        let Self { name, description, schema, is_strict } = self;
-        let name = name.unwrap_or("answer");
-        let terms = members![
-            "name": name,
-            "description": description,
-            "schema": schema,
-            "strict": is_strict,
-        ];
-        schema.exists().then_some(terms)
-    }
 }

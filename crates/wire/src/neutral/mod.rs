@@ -3,7 +3,11 @@
 //! Its texts are as JSON spells them, and are borrowed from the request.
 
 mod answer;
+mod effort;
+mod fit;
 mod media;
+mod openai;
+mod part;
 mod prompt;
 mod schema;
 mod tools;
@@ -13,8 +17,10 @@ use std::borrow::Cow;
 use doorman_core::Refusal;
 
 pub(crate) use answer::{Answer, Block, Event, Kind, Step, Stop};
+pub(crate) use effort::Effort;
 pub(crate) use media::{Media, Source};
-pub(crate) use prompt::{Call, Choice, Effort, Origin, Outcome, Part, Prompt, Role, Shape, texts};
+pub(crate) use part::{Call, Outcome, Part, texts};
+pub(crate) use prompt::{Choice, Origin, Prompt, Role, Shape};
 pub(crate) use schema::Traits;
 pub(crate) use tools::{Declared, Tool, as_object, flat_name};
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use doorman_core::Refusal;
 
-use super::{Choice, Prompt, Shape, digest, is_portable, is_portable_letter, unfit};
+use super::{Prompt, digest, is_portable, is_portable_letter};
 use crate::json::{self, Json, Value, escape};
 use crate::request::invalid;
 
@@ -96,38 +96,12 @@ pub(crate) fn as_object(arguments: &str) -> Cow<'_, str> {
     }
 }
 
-impl<'a> Prompt<'a> {
+impl Prompt<'_> {
     /// Of tools with one name, keeps the last.
     pub(crate) fn settle_tools(&mut self) {
         let mut seen = std::collections::HashSet::new();
         self.tools.reverse();
         self.tools.retain(|tool| seen.insert(tool.name.clone()));
         self.tools.reverse();
-    }
-
-    /// Reads what OpenAI's two APIs spell alike. `format` is that of the answer.
-    pub(crate) fn take_openai_terms(
-        &mut self,
-        body: Value<'a>,
-        format: Value<'a>,
-    ) -> Result<(), Refusal> {
-        let choice = body.get("tool_choice");
-        let named = choice.get("function").or(choice);
-        self.choice = match (&*choice.text(), named.get("name").filled()) {
-            ("none", _) => Choice::None,
-            ("required", _) => Choice::Any,
-            (_, Some(name)) => Choice::Named(flat_name(named.get("namespace").filled(), name)),
-            _ if choice.is_object() => return Err(unfit("this `tool_choice` in this API's form")),
-            _ => Choice::Auto,
-        };
-        self.is_one_call_at_a_time = body.get("parallel_tool_calls").flag() == Some(false);
-        let terms = format.get("json_schema").or(format);
-        self.shape = format.kind().starts_with("json").then(|| Shape {
-            name: terms.get("name").filled(),
-            description: terms.get("description").filled(),
-            schema: terms.get("schema"),
-            is_strict: terms.get("strict").flag() == Some(true),
-        });
-        Ok(())
     }
 }

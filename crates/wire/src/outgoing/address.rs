@@ -23,6 +23,8 @@ pub struct Address<'a> {
     pub quirks: Quirks,
     /// The cap on output, should the caller have set none.
     pub output_cap: Option<u64>,
+    /// The output past which it would silently drop some of the prompt.
+    pub output_room: Option<u64>,
     /// The fields that choose among the deployment's capacity classes, each with the JSON to give
     /// it, or nothing to leave it out. The caller's values for them never go.
     pub switches: &'a [(String, Option<String>)],

@@ -146,7 +146,7 @@ impl<'a> Edits<'a> {
             "max_completion_tokens" => self.address.quirks.has(Quirk::MaxCompletionTokens),
             _ => false,
         };
-        let mut must_set = self.request.max_output_tokens.is_none();
+        let mut must_set = self.request.max_output_tokens != Some(cap);
         // Anthropic takes zero, to fill its cache and write nothing.
         must_set &=
             !(self.request.format == Format::Messages && self.body.get(usual) == Some(b"0"));

@@ -37,16 +37,24 @@ impl Request<'_> {
             _ if !address.format.generates() => None,
             // Anthropic wants one, and all its current models can write this much.
             None if address.format == Format::Messages => Some(32_000),
-            cap => cap,
+            cap => cap.into_iter().chain(address.output_room).min(),
         };
         // It is priced apart, so only the deployment may ask for it.
         let geo = self.body.get("inference_geo").filter(|geo| *geo != b"\"global\"");
         if geo.is_some_and(|geo| address.switch("inference_geo").map(str::as_bytes) != Some(geo)) {
             return Err(unfit("this `inference_geo`"));
         }
-        match address.format == self.format {
+        let mut outgoing = match address.format == self.format {
             true => like::edit(self, address, output_cap, whole),
             false => translated::translate(self, address, output_cap),
+        }?;
+        if self
+            .max_output_tokens
+            .zip(outgoing.output_cap)
+            .is_some_and(|(asked, sent)| asked != sent)
+        {
+            outgoing.dropped.push("max_tokens".into());
         }
+        Ok(outgoing)
     }
 }

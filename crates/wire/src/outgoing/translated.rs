@@ -39,12 +39,8 @@ pub(super) fn translate(
     if metadata.is_some_and(|json| json.contains(&b'"')) {
         prompt.dropped.note("metadata");
     }
-    if let Some(cap) = output_cap
-        .as_mut()
-        .filter(|cap| address.format == Format::Responses && **cap < LEAST_RESPONSE_TOKENS)
-    {
-        *cap = LEAST_RESPONSE_TOKENS;
-        prompt.dropped.note("max_tokens");
+    if address.format == Format::Responses {
+        output_cap = output_cap.map(|cap| cap.max(LEAST_RESPONSE_TOKENS));
     }
 
     let mut out = BytesMut::with_capacity(request.json.len() + request.json.len() / 16 + 256);

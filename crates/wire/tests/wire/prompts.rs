@@ -1,7 +1,10 @@
 //! Every caller's request, for every upstream.
 
-use doorman_core::Api;
+use std::sync::Arc;
+
 use doorman_core::Format::{self, Chat, Embeddings, Gemini, GeminiEmbeddings, Messages, Responses};
+use doorman_core::{Api, ModuleId, Seals};
+use doorman_wire::{Conversation, Request};
 use serde_json::{Value, json};
 
 use crate::said::{ARGUMENTS, THOUGHT, answer};
@@ -293,4 +296,38 @@ fn embeddings_go_to_gemini_and_come_back_in_the_encoding_that_was_asked_for() {
     assert!(trip.unfit(json!({"model": "a", "input": [[1, 2]]})).contains("token ids"));
     let two = trip.send(json!({"model": "a", "input": ["a", "b"]}));
     assert!(two.expected.whole(br#"{"embeddings": [{"values": [1]}]}"#).1.is_err());
+}
+
+/// Callers keep seals, so what a release has sealed must go on opening.
+#[test]
+fn a_seal_of_the_first_format_opens() {
+    struct Clear;
+
+    impl Seals for Clear {
+        fn seal(&self, _: &ModuleId, clear: &[u8]) -> Vec<u8> {
+            clear.into()
+        }
+
+        fn open(&self, _: &ModuleId, sealed: &[u8]) -> Option<Vec<u8>> {
+            Some(sealed.into())
+        }
+
+        fn tag(&self, _: &ModuleId, _: &[u8]) -> [u8; 16] {
+            [0; 16]
+        }
+    }
+
+    let trip = Trip { seals: Arc::new(Clear), ..Trip::new(Responses, Responses) };
+    let request = json!({"model": "a", "previous_response_id": "resp_dm1_AKuGqS1_J3goAQICAQMDAwMDAwMDAwMDAwMDAwMBAyJyIg"}).to_string();
+    let brought = Request::read(Responses, request.as_bytes())
+        .unwrap()
+        .brought(&Clear, &"a".parse().unwrap(), &[])
+        .unwrap();
+    assert_eq!(
+        brought.conversation(),
+        Some(Conversation { expires_at: 1, most_tokens: 2, table: Some([3; 16]) })
+    );
+    assert_eq!(trip.send(request).json()["previous_response_id"], "r");
+    let block = json!({"type": "reasoning", "encrypted_content": "dm1_AKuGqS1_J3goAAEDInIi"});
+    assert_eq!(trip.send(json!({"model": "a", "input": [block]})).json()["input"], json!(["r"]));
 }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorman_core::{
-    Api, ComputeTier, Format, ModuleId, Quirk, Quirks, Refusal, RequestId, Upstream,
+    Api, ComputeTier, Format, ModuleId, Quirk, Quirks, Refusal, RequestId, Seals, Upstream,
 };
 use doorman_key_vault::ModuleSeals;
 use doorman_wire::{Address, Expected, Request, Sealer};
@@ -17,8 +17,8 @@ pub(crate) struct Trip {
     pub(crate) api: Api,
     pub(crate) quirks: Quirks,
     pub(crate) output_cap: Option<u64>,
-    seals: Arc<ModuleSeals>,
-    request_id: RequestId,
+    pub(crate) seals: Arc<dyn Seals>,
+    pub(crate) request_id: RequestId,
 }
 
 pub(crate) struct Sent {
@@ -86,6 +86,7 @@ impl Trip {
             model: "real",
             quirks: self.quirks,
             output_cap: self.output_cap,
+            output_room: None,
             switches: &[],
             own_cache: None,
             may_store: false,

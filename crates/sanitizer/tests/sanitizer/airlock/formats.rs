@@ -231,3 +231,13 @@ fn a_placeholder_that_is_cut_at_any_place_is_restored_in_either_formats_stream()
         }
     }
 }
+
+#[test]
+fn a_table_of_the_first_format_opens() {
+    let carried = Carried {
+        earlier: Some(b"\0\x01\x12EMAIL_azyw6mprkw86\x03a@b\0".into()),
+        ..Carried::default()
+    };
+    let originals = scrub(Responses, &json!({}), &carried, Leeway::NONE).unwrap().originals;
+    assert_eq!(originals.unwrap().restorer(false).push("[EMAIL_azyw6mprkw86]", true), "a@b");
+}

@@ -1,0 +1,103 @@
+//! What a turn is made of.
+
+use std::borrow::Cow;
+
+use doorman_core::Refusal;
+
+use super::{Media, Source, unfit};
+use crate::json::{Json, Value, paragraphs, unescape};
+use crate::request::invalid;
+
+pub(crate) enum Part<'a> {
+    Text(Cow<'a, str>),
+    Media(Media<'a>),
+    /// JSON that the upstream issued.
+    Reasoning(&'a str),
+    Call(Call<'a>),
+    Outcome(Outcome<'a>),
+}
+
+pub(crate) struct Call<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) name: Cow<'a, str>,
+    /// Decoded. A model may have left it invalid.
+    pub(crate) arguments: Cow<'a, str>,
+}
+
+/// What a tool gave.
+pub(crate) struct Outcome<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) parts: Vec<Part<'a>>,
+    pub(crate) is_error: bool,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn spelled(id: &'a str, name: Cow<'a, str>, arguments: Value<'a>) -> Self {
+        let decoded = arguments.spelling().and_then(unescape).map(Cow::Owned);
+        let arguments = decoded.unwrap_or(arguments.raw().into());
+        Self {
+            id,
+            name,
+            arguments: if arguments.trim().is_empty() { "{}".into() } else { arguments },
+        }
+    }
+}
+
+impl Outcome<'_> {
+    /// For a format that has no flag for an error.
+    pub(crate) fn as_text(&self) -> impl Json {
+        paragraphs(self.is_error.then_some("Error:").into_iter().chain(texts(&self.parts)))
+    }
+}
+
+impl<'a> Part<'a> {
+    /// Reads a content that is a string, or parts of text and media in any caller's format.
+    pub(crate) fn all_of(content: Value<'a>) -> Result<Vec<Self>, Refusal> {
+        content.each().map(Self::of).collect()
+    }
+
+    pub(crate) fn of(part: Value<'a>) -> Result<Self, Refusal> {
+        let text = match &*part.kind() {
+            "" => part,
+            "text" | "input_text" | "output_text" => part.get("text"),
+            "refusal" => part.get("refusal"),
+            "document" if part.get("source").kind() == "text" => part.get("source").get("data"),
+            "video_url" | "audio_url" => return Err(unfit("audio or video in this API's form")),
+            other => {
+                return match Media::of(part) {
+                    Some(Media { source: Source::Stored, .. }) => Err(unfit("a file by its id")),
+                    Some(media) => Ok(Self::Media(media)),
+                    None => Err(unfit("content of this type").quoting(other)),
+                };
+            }
+        };
+        let text = text.spelling().ok_or_else(|| {
+            invalid("A message's content must be text, or parts that have a `type`.")
+        })?;
+        Ok(Self::Text(text.into()))
+    }
+
+    pub(crate) fn media(&self) -> Option<Media<'a>> {
+        if let Self::Media(media) = self { Some(*media) } else { None }
+    }
+
+    /// Anthropic and Gemini refuse a text that says nothing.
+    pub(crate) fn is_blank(&self) -> bool {
+        let Self::Text(text) = self else { return false };
+        let mut rest = text.trim_start();
+        while let Some(after) =
+            [r"\n", r"\r", r"\t"].iter().find_map(|space| rest.strip_prefix(space))
+        {
+            rest = after.trim_start();
+        }
+        rest.is_empty()
+    }
+}
+
+pub(crate) fn texts<'p, 'a: 'p>(
+    parts: impl IntoIterator<Item = &'p Part<'a>, IntoIter: Clone>,
+) -> impl Iterator<Item = &'p str> + Clone {
+    parts
+        .into_iter()
+        .filter_map(|part| if let Part::Text(text) = part { Some(&**text) } else { None })
+}
