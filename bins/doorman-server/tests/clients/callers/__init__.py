@@ -1,0 +1,1 @@
+"""Each client library, used as its own documentation shows."""

@@ -1,0 +1,1 @@
+"""Strict stand-ins for the providers, written from their SDKs and documentation."""
