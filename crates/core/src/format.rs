@@ -77,6 +77,7 @@ pub struct Edition {
 }
 
 impl Edition {
+    const CURRENT: &str = "2026-10-21";
     const MOST_BETAS: usize = 64;
 
     /// From `anthropic-version`, and each `anthropic-beta`. Whatever has another form is left out.
@@ -95,7 +96,12 @@ impl Edition {
 
     /// The caller's version, or else the current one.
     pub fn version(&self) -> &str {
-        self.version.as_deref().unwrap_or("2026-10-21")
+        self.version.as_deref().unwrap_or(Self::CURRENT)
+    }
+
+    /// Whether that is the current version, or a later one.
+    pub fn is_current(&self) -> bool {
+        self.version() >= Self::CURRENT
     }
 
     /// The betas asked for.

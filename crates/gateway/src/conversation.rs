@@ -26,7 +26,10 @@ pub(crate) async fn keep(errand: &Errand<'_>, parcel: &Parcel) -> Result<Convers
         let id = table.insert(desk.seals.tag(module, &sealed));
         desk.conversations.keep_table(id, &sealed, expires_at).await.map_err(|_| store_down())?;
     }
-    let most_tokens = parcel.worst_case.input.saturating_add(parcel.worst_case.output);
+    let most_tokens = match errand.hosted_tools {
+        Some(_) => u64::MAX,
+        None => parcel.worst_case.input.saturating_add(parcel.worst_case.output),
+    };
     Ok(Conversation {
         expires_at: expires_at.as_second(),
         most_tokens: most_tokens.min(InputTokens::LARGEST_CONTEXT),

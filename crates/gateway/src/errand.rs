@@ -227,9 +227,9 @@ impl<'a> Errand<'a> {
             module: module_id,
             regions: module.regions.as_deref(),
             format: self.request.format,
-            input_tokens: &|| match self.request.longest_prompt() {
-                _ if self.request.format == Format::CountTokens => (0, 0),
-                tokens => (tokens.likely, tokens.most),
+            input_tokens: &|| match self.request.format {
+                Format::CountTokens => 0,
+                _ => self.request.longest_prompt().likely,
             },
             needs: &|feature| self.request.needs(feature),
         })?;

@@ -124,19 +124,28 @@ impl Fault {
 
     pub(crate) fn of_answer(upstream: &Name, fault: AnswerFault) -> Self {
         let (what, said) = match fault {
-            AnswerFault::Reported(Complaint { cause: Some(Cause::TooLong), message, .. }) => {
-                let refusal = blame(upstream, Code::InvalidRequest, "takes no prompt this long");
-                return quoting(refusal.because(TOO_LONG), message).into();
-            }
-            AnswerFault::Reported(complaint) => {
-                ("reported an error in its answer", complaint.message)
-            }
+            AnswerFault::Reported(complaint) => return Self::of_report(upstream, complaint),
             AnswerFault::Failed(reason) => ("could not finish its answer", Some(reason)),
             AnswerFault::Garbled => ("sent something other than its API's answer", None),
             AnswerFault::TooLarge => ("sent an event with no end", None),
             AnswerFault::Unfinished => ("ended its answer with no finish reason", None),
         };
         Self::billable(quoting(blame(upstream, Code::UpstreamError, what), said))
+    }
+
+    /// For an error inside a 200, which may follow work that is charged for.
+    fn of_report(upstream: &Name, Complaint { cause, message, .. }: Complaint) -> Self {
+        let reported = |code| blame(upstream, code, "reported an error in its answer");
+        let refusal = match cause {
+            Some(Cause::OutOfMoney) => return out_of_money(upstream).into(),
+            Some(Cause::TooLong | Cause::StaleReasoning) => {
+                return quoting(invalid(reported(Code::InvalidRequest), cause), message).into();
+            }
+            Some(Cause::Invalid | Cause::Filtered) => reported(Code::InvalidRequest),
+            Some(Cause::Busy) => reported(Code::UpstreamError).because(BUSY),
+            _ => reported(Code::UpstreamError),
+        };
+        Self::billable(quoting(refusal, message))
     }
 
     /// For any status but 200. `shares_errors` if the caller could read `body`.
@@ -160,9 +169,7 @@ impl Fault {
                 );
             }
             (402, _) | (400 | 429, Some(Cause::OutOfMoney)) => {
-                let refusal =
-                    answered(Code::UpstreamError, "; the account there has run out of money");
-                return refusal.because(OUT_OF_MONEY).finally().into();
+                return out_of_money(upstream).into();
             }
             (429, Some(Cause::DailyQuota)) => {
                 answered(Code::UpstreamError, "; this model's quota for the day is spent")
@@ -175,12 +182,10 @@ impl Fault {
                     .finally()
             }
             (400 | 413 | 422, _) => {
-                let mut refusal = answered(Code::InvalidRequest, " and will not take this request");
-                refusal.reason = match cause {
-                    Some(Cause::TooLong) => TOO_LONG,
-                    Some(Cause::StaleReasoning) => STALE_REASONING,
-                    _ => refusal.reason,
-                };
+                let refusal = invalid(
+                    answered(Code::InvalidRequest, " and will not take this request"),
+                    cause,
+                );
                 let said = said.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
                 let complaint = (is_well_formed && shares_errors).then(|| Box::new((status, body)));
                 let is_billable = cause == Some(Cause::Filtered);
@@ -208,6 +213,20 @@ impl Fault {
 
 pub(crate) fn blame(upstream: &Name, code: Code, what: impl std::fmt::Display) -> Refusal {
     Refusal::new(code, format!("The upstream `{upstream}` {what}."))
+}
+
+fn out_of_money(upstream: &Name) -> Refusal {
+    blame(upstream, Code::UpstreamError, "says that the account there has run out of money")
+        .because(OUT_OF_MONEY)
+        .finally()
+}
+
+fn invalid(refusal: Refusal, cause: Option<Cause>) -> Refusal {
+    match cause {
+        Some(Cause::TooLong) => refusal.because(TOO_LONG),
+        Some(Cause::StaleReasoning) => refusal.because(STALE_REASONING),
+        _ => refusal,
+    }
 }
 
 pub(crate) fn ledger_down() -> Refusal {

@@ -4,11 +4,11 @@ use std::sync::{Arc, atomic::Ordering::SeqCst};
 use bytes::Bytes;
 use doorman_core::ledger::{Completion, Entry, Ledger, Origin};
 use doorman_core::{
-    Claims, ClientKey, Clock, Code, ComputeTier, Conversations, Credentials, Edition, Format, Name,
-    Refusal, RequestId, Role, Seals,
+    Claims, ClientKey, Clock, Code, Conversations, Credentials, Edition, Format, Name, Refusal,
+    RequestId, Role, Seals,
 };
 use doorman_moduleid_policy::{Caller, Controls, Keyring, Purse};
-use doorman_tier_router::{Candidate, Routes};
+use doorman_tier_router::Routes;
 use doorman_wire::Request;
 use http_body::Body;
 
@@ -16,7 +16,7 @@ use crate::call::{self, Answered};
 use crate::errand::{self, Errand};
 use crate::{
     Considered, Content, Events, Intent, Limits, Rejection, Reply, Setup, desk::Desk, meter::Meter,
-    rehearsal, tab::Tab,
+    rehearsal, tab::Tab, usable,
 };
 
 /// The ports that the way of a call needs, beside those in its [`Setup`].
@@ -118,12 +118,16 @@ impl Gateway {
     /// The aliases that `key` can use.
     pub fn models(&self, key: &str) -> Result<Vec<Name>, Box<Rejection>> {
         let (caller, setup) = (self.identify(key)?, self.desk.setup.load());
-        Ok(setup.routes.names().filter_map(|name| usable(&setup, &caller.key, name)).collect())
+        Ok(setup
+            .routes
+            .names()
+            .filter_map(|name| usable::alias(&setup, &caller.key, name))
+            .collect())
     }
 
     /// `alias`, if `key` can use it.
     pub fn model(&self, key: &str, alias: &str) -> Result<Name, Box<Rejection>> {
-        let found = usable(&self.desk.setup.load(), &self.identify(key)?.key, alias);
+        let found = usable::alias(&self.desk.setup.load(), &self.identify(key)?.key, alias);
         found.ok_or_else(|| self.refuse(key, Routes::unknown(alias)))
     }
 
@@ -217,27 +221,4 @@ impl Gateway {
         self.desk.cut_off.store(true, SeqCst);
         self.desk.bell.ring();
     }
-}
-
-fn usable(setup: &Setup, key: &ClientKey, alias: &str) -> Option<Name> {
-    let (name, model) = setup
-        .routes
-        .model(alias)
-        .ok()
-        .filter(|_| key.rights.limits.roles.contains(&Role::Client))?;
-    let is_usable = |candidate: &Arc<Candidate>| {
-        let is_for_key = |listed: &Vec<doorman_core::Pattern>| {
-            let overlaps = |one: &doorman_core::Pattern| {
-                key.rights
-                    .modules
-                    .iter()
-                    .any(|own| one.matches(own.as_str()) || own.matches(one.as_str()))
-            };
-            listed.iter().any(overlaps)
-        };
-        candidate.deployment.modules.as_ref().is_none_or(is_for_key)
-            && (candidate.target.compute_tier != ComputeTier::External
-                || setup.policy.can_reach_external(key))
-    };
-    model.candidates().any(is_usable).then_some(name)
 }

@@ -29,6 +29,7 @@ mod room;
 mod route;
 mod setup;
 mod tab;
+mod usable;
 mod watch;
 
 pub use doorman_moduleid_policy::Intent;

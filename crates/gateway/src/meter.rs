@@ -29,6 +29,8 @@ pub(crate) struct Meter {
     funds: Option<Funds>,
     /// Those whose rate limits count its tokens.
     paced: Vec<Paced>,
+    /// The tokens that those have counted already.
+    counted: u64,
     estimated: Usage,
     reported: Option<Usage>,
     /// Whether the model may be writing an answer of which nothing has come.
@@ -66,6 +68,7 @@ impl Meter {
             funding: funds.funding.clone(),
             funds: Some(funds),
             paced,
+            counted: errand.request.tokens_taken(),
             estimated: Usage::new(
                 errand.request.input_tokens.likely.min(parcel.worst_case.input),
                 0,
@@ -79,10 +82,14 @@ impl Meter {
     /// Notes the answer so far. A guess never passes what was reserved.
     pub(crate) fn read(
         &mut self,
-        Reading { usage: reported, estimated_output, service_tier }: Reading,
+        Reading { usage: reported, so_far, estimated_output, service_tier }: Reading,
     ) {
         (self.reported, self.is_unseen) = (reported, false);
-        self.estimated.output = estimated_output.min(self.most_output);
+        self.estimated = Usage {
+            output: estimated_output.min(self.most_output),
+            ..so_far.unwrap_or(self.estimated)
+        }
+        .made_consistent();
         if service_tier.is_some() {
             self.report.service_tier = service_tier;
         }
@@ -142,8 +149,7 @@ impl Meter {
         let offer = self.candidate.served(&self.report).offer;
         let cost = offer.price.of(usage) + self.tool_fee;
         funds.settle(cost, self.line(offer), || desk.clock.now());
-        let uncounted =
-            usage.input.saturating_add(usage.output).saturating_sub(self.estimated.input);
+        let uncounted = usage.input.saturating_add(usage.output).saturating_sub(self.counted);
         self.paced.iter().for_each(|who| desk.quotas.paces.owe(who, uncounted));
         Some((cost, if self.tool_fee.is_zero() { basis } else { CostBasis::Estimated }))
     }

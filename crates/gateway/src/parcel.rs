@@ -8,7 +8,7 @@ use doorman_core::{
 };
 use doorman_moduleid_policy::Ask;
 use doorman_tier_router::Candidate;
-use doorman_wire::{Address, Outgoing};
+use doorman_wire::{Address, InputTokens, Outgoing};
 
 use crate::errand::{Errand, Step};
 use crate::{Endpoint, airlock, conversation, desk::Desk, fault::blame};
@@ -113,9 +113,7 @@ fn address<'a>(
             .into_iter()
             .chain(deployment.max_output_tokens)
             .min(),
-        output_room: candidate
-            .window(format)
-            .map(|window| window.saturating_sub(errand.request.input_tokens.most)),
+        window: candidate.window(format),
         switches: &candidate.switches,
         own_cache: (!deployment.shares_cache)
             .then_some((&*errand.desk.seals, &errand.permit.module_id)),
@@ -153,7 +151,10 @@ fn worst_case(
     output_cap: Option<u64>,
 ) -> Usage {
     let request = errand.request;
-    let held = errand.brought.conversation().map_or(0, |so_far| so_far.most_tokens);
+    let held = match errand.brought.conversation() {
+        _ if request.names_a_stored_prompt() => InputTokens::LARGEST_CONTEXT,
+        so_far => so_far.map_or(0, |so_far| so_far.most_tokens),
+    };
     let has_preamble = format == Format::Messages && request.needs(Feature::Tools);
     let input =
         request.input_tokens.most + growth + held + u64::from(has_preamble) * TOOL_PREAMBLE_TOKENS;

@@ -46,7 +46,9 @@ impl Key {
     }
 
     pub(crate) fn open(&self, purpose: &Purpose<'_>, sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
-        let Sealed::V1 { nonce, ciphertext } = postcard::from_bytes(sealed).ok()?;
+        let Ok((Sealed::V1 { nonce, ciphertext }, [])) = postcard::take_from_bytes(sealed) else {
+            return None;
+        };
         let payload = Payload { msg: ciphertext, aad: &encode(purpose) };
         self.cipher().decrypt(&nonce.into(), payload).ok().map(Zeroizing::new)
     }

@@ -67,8 +67,8 @@ pub struct Shape<'a> {
     pub regions: Option<&'a [Name]>,
     /// The API that was called.
     pub format: Format,
-    /// How many tokens the prompt likely has, and how many at most.
-    pub input_tokens: &'a dyn Fn() -> (u64, u64),
+    /// About how long the prompt is.
+    pub input_tokens: &'a dyn Fn() -> u64,
     /// Whether the request needs a feature.
     pub needs: &'a dyn Fn(Feature) -> bool,
 }
@@ -158,8 +158,7 @@ impl Candidate {
 
     /// Why it cannot take a call of this shape.
     pub fn admits(&self, shape: &Shape<'_>) -> Result<(), Refusal> {
-        let Deployment { name, region, features, max_input_tokens, upstream, .. } =
-            &*self.deployment;
+        let Deployment { name, features, max_input_tokens, upstream, .. } = &*self.deployment;
         let refuse = |code, reason, why: &str| {
             Err(Refusal::new(code, format!("The deployment `{name}` {why}."))
                 .because(reason)
@@ -167,16 +166,12 @@ impl Candidate {
         };
         let lists =
             |modules: &Vec<Pattern>| modules.iter().any(|one| one.matches(shape.module.as_str()));
-        let is_at_home = region.is_none() && upstream.compute == ComputeTier::Local;
-        let has_region = |allowed: &[Name]| {
-            is_at_home || region.as_ref().is_some_and(|region| allowed.contains(region))
-        };
         let lacks = |offered: &Vec<Feature>| {
             Feature::ALL.into_iter().any(|one| !offered.contains(&one) && (shape.needs)(one))
         };
         if !self.deployment.modules.iter().chain(&self.class().modules).all(lists) {
             refuse(Code::ModuleNotAllowed, "module_not_allowed", "is not for this module")
-        } else if !shape.regions.is_none_or(has_region) {
+        } else if !self.deployment.is_within(shape.regions) {
             refuse(
                 Code::ModuleNotAllowed,
                 "region_not_allowed",
@@ -198,12 +193,7 @@ impl Candidate {
             && (upstream.api == Api::Anthropic || self.class != 0)
         {
             refuse(Code::InvalidRequest, "missing_feature", "has no embeddings in this class")
-        } else if self.window(shape.format).is_some_and(|window| (shape.input_tokens)().1 >= window)
-        {
-            let why = "might cut a prompt this long, as Ollama does silently. The operator can give it \
-                a larger context, and say so in `max_input_tokens`";
-            refuse(Code::InvalidRequest, "prompt_too_long", why)
-        } else if max_input_tokens.is_some_and(|most| (shape.input_tokens)().0 > most) {
+        } else if max_input_tokens.is_some_and(|most| (shape.input_tokens)() > most) {
             refuse(Code::InvalidRequest, "prompt_too_long", "takes no prompt this long")
         } else if features.as_ref().is_some_and(lacks) {
             refuse(

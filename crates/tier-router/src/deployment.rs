@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, sync::Arc, sync::atomic::AtomicBool};
 
-use doorman_core::{Feature, Format, Name, Pattern, Quirks, Upstream, Usd};
+use doorman_core::{ComputeTier, Feature, Format, Name, Pattern, Quirks, Upstream, Usd};
 use serde::Deserialize;
 
 use crate::{Factor, Price};
@@ -40,6 +40,16 @@ pub struct Deployment {
     pub classes: Vec<Class>,
     /// Set if it is paid by the hour.
     pub provisioned: Option<Provisioned>,
+}
+
+impl Deployment {
+    /// Whether it is in one of `regions`, if data must stay in some. The company's own host always is.
+    pub fn is_within(&self, regions: Option<&[Name]>) -> bool {
+        regions.is_none_or(|allowed| match &self.region {
+            Some(region) => allowed.contains(region),
+            None => self.upstream.compute == ComputeTier::Local,
+        })
+    }
 }
 
 /// One class of a deployment's capacity, such as `fast` or `flex`.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
-use doorman_core::{Api, Format, Pattern, Quirk, Quirks};
+use doorman_core::{Api, Feature, Format, Pattern, Quirk, Quirks};
 
 use crate::{Candidate, Deployment};
 
@@ -20,7 +20,11 @@ pub(crate) fn quirks(deployment: &Deployment, model: &str) -> Quirks {
     let shipped = || Pattern::best(&SHIPPED, &model[start.unwrap_or(0)..]).copied();
     let listed =
         deployment.refuses.or_else(|| shipped().filter(|_| !upstream.api.is_self_hosted()));
-    listed.unwrap_or_default().and(match upstream.api {
+    // Ollama refuses an effort for a model that cannot think, and its name does not tell.
+    let may_think =
+        deployment.features.iter().flatten().any(|feature| *feature == Feature::Reasoning);
+    let unsure: &[_] = if upstream.api == Api::Ollama && !may_think { &[Effort] } else { &[] };
+    listed.unwrap_or_default().and(unsure).and(match upstream.api {
         Api::Ollama => &[MaxCompletionTokens, ToolChoice, ForcedTool, N, LogitBias, ImageUrls],
         Api::Azure if upstream.api_version.is_some() => &[Store],
         _ => &[],

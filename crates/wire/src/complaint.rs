@@ -34,6 +34,10 @@ pub enum Cause {
     StaleReasoning,
     /// Its filter blocked the prompt, which is billed all the same.
     Filtered,
+    /// It has no room just now.
+    Busy,
+    /// The request is at fault in some other way.
+    Invalid,
 }
 
 const OUT_OF_MONEY: [&str; 5] =
@@ -94,6 +98,8 @@ fn cause(error: Value<'_>, message: &str) -> Option<Cause> {
         () if is_labelled("invalid_encrypted_content") => Cause::StaleReasoning,
         () if says(&["signature"]) && says(&["thinking", "thought"]) => Cause::StaleReasoning,
         () if is_labelled("content_filter") => Cause::Filtered,
+        () if is_labelled("overloaded") || is_labelled("rate_limit") => Cause::Busy,
+        () if is_labelled("invalid_") || is_labelled("_policy") => Cause::Invalid,
         () => return None,
     })
 }

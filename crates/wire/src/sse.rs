@@ -63,7 +63,7 @@ impl Splitter {
 
 /// The JSON in an event's `data` lines, on one line. Empty if it has none.
 pub(crate) fn data(event: &[u8]) -> Cow<'_, [u8]> {
-    let lines = event.split(|byte| *byte == b'\n').filter_map(|line| line.strip_prefix(b"data:"));
+    let lines = lines(event).filter_map(|line| line.strip_prefix(b"data:"));
     lines.map(<[u8]>::trim_ascii).fold(Cow::default(), |joined, line| match &*joined {
         [] => Cow::Borrowed(line),
         _ => {
@@ -73,6 +73,12 @@ pub(crate) fn data(event: &[u8]) -> Cow<'_, [u8]> {
             Cow::Owned(joined)
         }
     })
+}
+
+/// Of whole events, each with its line end.
+pub(crate) fn lines(events: &[u8]) -> impl Iterator<Item = &[u8]> {
+    memchr::memchr_iter(b'\n', events)
+        .scan(0, |start, end| Some(&events[std::mem::replace(start, end + 1)..=end]))
 }
 
 /// Writes an event that has no name.
@@ -90,8 +96,7 @@ pub(crate) fn write_typed(kind: &str, members: impl Json, out: &mut BytesMut) {
 
 /// Writes `event` with other data, which must be one line.
 pub(crate) fn rewrite(event: &[u8], data: &[u8], out: &mut BytesMut) {
-    let names =
-        event.split_inclusive(|byte| *byte == b'\n').filter(|line| line.starts_with(b"event:"));
+    let names = lines(event).filter(|line| line.starts_with(b"event:"));
     names.for_each(|line| out.extend_from_slice(line));
     write(with(|out| out.extend_from_slice(data)), out);
 }

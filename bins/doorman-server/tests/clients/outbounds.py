@@ -47,6 +47,9 @@ def _self_hosted(api: str, provider: Provider, settings: str = "") -> Outbound:
     return Outbound(api, provider, "olmo", embedding_model="nomic", deployment_settings=settings)
 
 
+_OLLAMA = """max_input_tokens = 32000
+features = ["tools", "images", "structured_output", "reasoning"]"""
+
 OUTBOUNDS = {
     "openai-chat": _chat("openai", openai_like.OPENAI_CHAT, "/v1"),
     "openai-responses": _responses("openai", openai_like.OPENAI_RESPONSES, "/v1"),
@@ -60,7 +63,7 @@ OUTBOUNDS = {
         "gemini", GEMINI, "gemini-4-argon", "/v1beta", "gemini-embedding-2", signs_reasoning=True
     ),
     "vllm": _self_hosted("vllm", openai_like.VLLM),
-    "ollama": _self_hosted("ollama", openai_like.OLLAMA, "max_input_tokens = 32000"),
+    "ollama": _self_hosted("ollama", openai_like.OLLAMA, _OLLAMA),
     "llama-cpp": _self_hosted("llama-cpp", openai_like.LLAMA_CPP),
 }
 

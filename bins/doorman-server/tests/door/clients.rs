@@ -6,7 +6,7 @@ use crate::rig::tool;
 
 fn pytest(selection: &[&str]) {
     let run = Command::new(tool("DOORMAN_TEST_PYTHON"))
-        .args(["-B", "-m", "pytest", "--quiet", "-p", "no:cacheprovider"])
+        .args(["-B", "-m", "pytest", "--quiet", "--tb=short", "-p", "no:cacheprovider"])
         .args(selection)
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients"))
         .env(

@@ -301,6 +301,13 @@ fn ollama_gets_no_prompt_that_it_might_cut() {
             .refused(400, "invalid_request")
             .contains("max_input_tokens")
     );
+    // A translation can be several times as long.
+    let tools: Vec<_> =
+        (0..100).map(|n| json!({"type": "custom", "name": format!("t{n}")})).collect();
+    door.ask("responses", "ollama", "Hi")
+        .field("tools", tools.into())
+        .send()
+        .refused(400, "invalid_request");
     door.ask("embeddings", "ollama", &digits[..300]).send().refused(400, "invalid_request");
     door.ask("embeddings", "ollama", "")
         .field("input", json!(vec![&digits[..200]; 100]))
@@ -332,5 +339,45 @@ fn each_module_has_its_own_part_of_a_prompt_cache_whatever_it_asks_for() {
         door.stop();
         door.start_again();
         assert_eq!(tag(&door, &door.key, "messages", Value::Null), ours);
+    }
+}
+
+#[test]
+fn a_stream_that_breaks_is_billed_for_the_input_that_was_reported() {
+    let upstream = Upstream::scripted(|exchange| {
+        let usage =
+            json!({"input_tokens": 5, "cache_read_input_tokens": 100_000, "output_tokens": 1});
+        let delta = json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Half"}});
+        exchange
+            .typed_events(&[json!({"type": "message_start", "message": { "usage": usage }}), delta])
+            .and(exchange.chunk(b""))
+    });
+    let door = Door::with(
+        &every_api(&upstream, "").replace("output = 1 }", "output = 1, cache_read = 0.05 }"),
+    );
+    let mut reply = door.ask("messages", "anthropic", "Hi").streamed().send().ok();
+    reply.events();
+    assert_has!(door.call_entry(&reply.id()), {"completion_status": "truncated", "input_tokens": 100_005, "settled_cost_usd": "0.005006"});
+}
+
+#[test]
+fn an_error_inside_a_200_is_tried_again_only_if_that_can_help() {
+    for (code, status, reason, attempts) in [
+        ("insufficient_quota", 502, "upstream_out_of_money", 1),
+        ("invalid_prompt", 400, "invalid_request", 1),
+        ("server_is_overloaded", 502, "upstream_busy", 3),
+    ] {
+        let failed = json!({"type": "response.failed", "response": {"status": "failed", "error": {"code": code, "message": "No."}}});
+        let upstream = Upstream::scripted(move |exchange| {
+            exchange.typed_events(std::slice::from_ref(&failed)).and(exchange.chunk(b""))
+        });
+        let reply = Door::with(&every_api(&upstream, ""))
+            .ask("responses", "openai", "Hi")
+            .streamed()
+            .send();
+        assert_eq!(
+            (reply.status(), reply.header("x-doorman-reason"), upstream.posts().len()),
+            (status, Some(reason), attempts)
+        );
     }
 }

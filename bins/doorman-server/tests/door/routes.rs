@@ -274,3 +274,17 @@ fn hosted_tools_and_unaccountable_work_have_no_side_door() {
         (Some("fallbacks"), None)
     );
 }
+
+#[test]
+fn a_key_is_shown_no_model_outside_its_regions_or_its_tiers() {
+    let upstream = Upstream::answering();
+    let config = every_api(&upstream, "[models.reserved]\nreserved_capacity = [\"vllm\"]")
+        .replace("[modules.billing]", "[modules.billing]\nregions = [\"eu\"]");
+    let door = Door::with(&config);
+    let key = door.admin("key create --module billing --workflow reply");
+    let listed = door.request("GET /v1/models").key(&key).send().ok().json()["data"].take();
+    assert_eq!(
+        listed.as_array().unwrap().iter().map(|model| &model["id"]).collect::<Vec<_>>(),
+        ["ollama", "vllm"]
+    );
+}

@@ -272,3 +272,45 @@ fn a_held_conversation_keeps_its_issuer_its_module_and_its_placeholders_until_it
     door.start_again();
     eventually("the table go", || (tables(&door) == "0").then_some(()));
 }
+
+#[test]
+fn no_spelling_of_an_id_reaches_what_a_provider_holds_and_an_echo_gets_no_seal() {
+    let upstream = Upstream::scripted(|exchange| {
+        let mut answer = exchange.plain_answer("Hello");
+        answer["tools"] = exchange.request.json()["tools"].take();
+        exchange.send("", answer)
+    });
+    let terms = "provider_ids = [\"listed\"]\nallow_unscanned = [\"file\"]\nhosted_tools = { allow = [\"file_search\"], ceiling_usd = 0 }";
+    let door = Door::with(&every_api(&upstream, terms));
+    let file = json!({"type": "input_file", "file_id": "theirs"});
+    for (route, field, value) in [
+        ("responses", "input", json!([{"type": "item_reference", "id": "theirs", "status": null}])),
+        ("responses", "input", json!([{"type": "image_generation_call", "id": "theirs"}])),
+        ("responses", "prompt", json!({"id": "listed", "variables": {"d": file}})),
+        ("responses", "tool_choice", json!({"type": "allowed_tools", "tools": [file]})),
+        ("responses", "tools", json!([{"type": "file_search", "vector_store_ids": ["theirs"]}])),
+        ("responses", "conversation", json!("listed")),
+        ("chat/completions", "messages", json!([{"role": "assistant", "audio": {"id": "theirs"}}])),
+        ("messages", "container", json!({"skills": [{"type": "custom", "skill_id": "theirs"}]})),
+    ] {
+        for alias in ["openai", "anthropic"] {
+            assert_eq!(
+                door.ask(route, alias, "Hi").field(field, value.clone()).send().status(),
+                404,
+                "{value}"
+            );
+        }
+    }
+    assert!(upstream.posts().is_empty());
+    let ask = door.ask("responses", "openai", "Hi");
+    let reply = ask
+        .clone()
+        .field("tools", json!([{"type": "file_search", "vector_store_ids": ["listed"]}]))
+        .send()
+        .ok();
+    assert!(!reply.body.contains("dm1_"));
+
+    // A stored prompt may be of any length.
+    let poor = door.admin("key create --module support --workflow reply --daily-budget 1");
+    ask.key(&poor).field("prompt", json!({"id": "listed"})).send().refused(402, "budget_exhausted");
+}

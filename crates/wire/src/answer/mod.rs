@@ -1,20 +1,21 @@
 //! An upstream's answer as its caller gets it: metered, sealed, translated and restored.
 
 mod like;
+mod reading;
 mod restoring;
 mod stream;
 mod whole;
 
 use std::sync::Arc;
 
-use bytes::BytesMut;
 use doorman_core::{Feature, Format, Originals, RequestId, Usage};
 
+pub(crate) use reading::{Progress, Read, Seen, Sink, Write};
 pub use stream::Stream;
 
 use crate::gemini::embeddings::Embeddings;
 use crate::json::Value;
-use crate::neutral::{Answer, Event, Step, Stop};
+use crate::neutral::Answer;
 use crate::{Complaint, Outgoing, Request, Sealer, chat, gemini, messages, responses};
 use restoring::Restoring;
 
@@ -38,6 +39,8 @@ pub enum AnswerFault {
 pub struct Reading {
     /// The upstream's final token counts, if it gave any.
     pub usage: Option<Usage>,
+    /// Those that it gave before it had finished, of which the input's are final.
+    pub so_far: Option<Usage>,
     /// A guess at the output tokens, for when it gave none.
     pub estimated_output: u64,
     /// The class of capacity that it says served it, since this was last asked.
@@ -59,7 +62,7 @@ pub struct Expected {
 }
 
 pub(crate) enum Translation {
-    Turn(Answer),
+    Turn(Box<Answer>),
     Embeddings(Embeddings),
 }
 
@@ -119,79 +122,6 @@ impl Expected {
             Format::Responses => Box::<responses::Writer>::default(),
             Format::Messages => Box::new(messages::Writer),
             _ => Box::new(chat::Writer { shows_usage: self.shows_usage }),
-        }
-    }
-}
-
-pub(crate) type Sink<'s> = &'s mut dyn FnMut(Event<'_>);
-
-/// Reads one format's answers into the neutral form, and meters them.
-pub(crate) trait Read: Send {
-    /// Whether `event` is surely no more than a piece of text, judged without parsing it.
-    fn is_plain(&self, _event: &[u8]) -> bool {
-        false
-    }
-
-    fn event(
-        &mut self,
-        data: Value<'_>,
-        progress: &mut Progress,
-        sink: Sink<'_>,
-    ) -> Result<Seen, AnswerFault>;
-
-    fn whole(
-        &mut self,
-        body: Value<'_>,
-        progress: &mut Progress,
-        sink: Sink<'_>,
-    ) -> Result<(), AnswerFault> {
-        self.event(body, progress, sink).map(drop)
-    }
-}
-
-/// Writes the neutral form as one format's answer.
-pub(crate) trait Write: Send {
-    fn step(&mut self, step: Step<'_>, answer: &Answer, out: &mut BytesMut);
-
-    fn whole(&self, answer: &Answer, out: &mut BytesMut);
-}
-
-/// How much of the answer an event holds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Seen {
-    Nothing,
-    /// A piece of the usual form, with no text in it.
-    Empty,
-    /// Something that the caller cannot be given twice.
-    Content,
-    /// The same, and at least a token.
-    Piece,
-}
-
-#[derive(Default)]
-pub(crate) struct Progress {
-    pub(crate) usage: Option<Usage>,
-    pub(crate) stop: Option<Stop>,
-    /// Whether the upstream has said that nothing more will come.
-    pub(crate) is_done: bool,
-    service_tier: Option<String>,
-    finished_choices: u64,
-}
-
-impl Progress {
-    pub(crate) fn note_tier(&mut self, tier: Value<'_>) {
-        self.service_tier = tier.filled().map(Into::into).or(self.service_tier.take());
-    }
-
-    pub(crate) fn finish(&mut self, stop: Stop) {
-        (self.stop, self.finished_choices) = (Some(stop), self.finished_choices + 1);
-    }
-
-    /// Why the model stopped, if the caller's API can say it.
-    fn translatable_stop(&self) -> Result<Stop, AnswerFault> {
-        match self.stop.clone().ok_or(AnswerFault::Unfinished)? {
-            Stop::Failed(reason) => Err(AnswerFault::Failed(reason)),
-            stop => Ok(stop),
         }
     }
 }

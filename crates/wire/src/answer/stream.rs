@@ -3,10 +3,11 @@
 use bytes::BytesMut;
 use doorman_core::{Format, Refusal, Usage};
 
+use super::like::is_an_idle_report;
 use super::{AnswerFault, Expected, Progress, Read, Reading, Seen, Translation, Write, check};
 use crate::error::error;
 use crate::json::{self, Raw, Tree};
-use crate::neutral::Event;
+use crate::neutral::{Event, short_id};
 use crate::sse::{self, EventTooLarge, Splitter};
 use crate::{Complaint, responses};
 
@@ -94,12 +95,7 @@ impl Stream {
         let Expected { caller, request_id, .. } = self.relay.expected;
         match caller {
             Format::Responses => {
-                responses::write_failure(
-                    refusal,
-                    &request_id.to_string().replace('-', ""),
-                    self.relay.sequence,
-                    out,
-                );
+                responses::write_failure(refusal, &short_id(request_id), self.relay.sequence, out);
             }
             Format::Messages => {
                 sse::write_typed("error", members!["error": error(caller, refusal)], out)
@@ -112,7 +108,8 @@ impl Stream {
     pub fn reading(&mut self) -> Reading {
         let Relay { progress, tally, .. } = &mut self.relay;
         Reading {
-            usage: progress.usage.filter(|_| progress.stop.is_some()),
+            usage: progress.usage.filter(|_| progress.has_finished()),
+            so_far: progress.usage,
             estimated_output: tally
                 .estimated_output()
                 .max(progress.usage.map_or(0, |so_far| so_far.output)),
@@ -128,7 +125,11 @@ impl Relay {
         if self.progress.is_done || event.trim_ascii().is_empty() {
             return Ok(());
         }
-        if keeps_its_bytes && self.tally.has_content && self.reader.is_plain(event) {
+        if keeps_its_bytes
+            && self.tally.has_content
+            && self.reader.is_plain(event)
+            && !self.expected.may_be_a_filters(event)
+        {
             self.tally.add(Seen::Piece, event);
             self.sequence += 1;
             out.extend_from_slice(event);
@@ -151,10 +152,8 @@ impl Relay {
             Splitter::default().split(&written, |event| restoring.event(event, out))?;
         }
         if self.expected.caller == Format::Responses {
-            self.sequence += out[start..]
-                .split(|byte| *byte == b'\n')
-                .filter(|line| line.starts_with(b"data:"))
-                .count() as u64;
+            self.sequence +=
+                sse::lines(&out[start..]).filter(|line| line.starts_with(b"data:")).count() as u64;
         }
         Ok(())
     }
@@ -168,7 +167,7 @@ impl Relay {
             }
             b"" if self.expected.translation.is_none() => out.extend_from_slice(event),
             b"" => {}
-            b"[DONE]" if self.progress.stop.is_none() => return Err(AnswerFault::Unfinished),
+            b"[DONE]" if !self.progress.has_finished() => return Err(AnswerFault::Unfinished),
             b"[DONE]" if self.expected.translation.is_some() => return self.close(out),
             b"[DONE]" => {
                 self.progress.is_done = true;
@@ -195,7 +194,12 @@ impl Relay {
                 }
             };
             tally.add(reader.event(tree.root(), progress, &mut keep)?, event);
-            expected.pass_on(event, tree.root(), reasoning.as_deref(), out);
+            if !(progress.has_finished()
+                && progress.usage.is_some()
+                && is_an_idle_report(tree.root()))
+            {
+                expected.pass_on(event, tree.root(), reasoning.as_deref(), out);
+            }
             return Ok(());
         };
         let mut translate = |said: Event<'_>| {
@@ -213,7 +217,7 @@ impl Relay {
                 let usage = progress
                     .usage
                     .unwrap_or(Usage::new(expected.likely_input, tally.estimated_output()));
-                let stop = progress.translatable_stop()?;
+                let stop = progress.stop()?;
                 answer.finish(stop, usage, &expected.sealer, &mut |step, answer| {
                     writer.step(step, answer, out)
                 });

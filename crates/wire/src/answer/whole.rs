@@ -30,6 +30,7 @@ impl Expected {
         (
             Reading {
                 usage: progress.usage,
+                so_far: None,
                 estimated_output,
                 service_tier: progress.service_tier,
             },
@@ -82,7 +83,7 @@ impl Expected {
         match self.translation.take().map(|translation| *translation) {
             None => {
                 reader.whole(root, progress, &mut |_| ())?;
-                return Ok(Splice::apply_any(self.seals(root, root), body));
+                return Ok(Splice::apply_any(self.seals(root), body));
             }
             Some(Translation::Embeddings(embeddings)) => {
                 embeddings.write_answer(root, guess, progress, &mut out)?
@@ -91,7 +92,7 @@ impl Expected {
                 reader.whole(root, progress, &mut |event| {
                     answer.take(event, &self.sealer, &mut |_, _| ())
                 })?;
-                let stop = progress.translatable_stop()?;
+                let stop = progress.stop()?;
                 answer.finish(stop, progress.usage.unwrap_or(guess), &self.sealer, &mut |_, _| ());
                 out.reserve(body.len() + 512);
                 self.writer().whole(&answer, &mut out);

@@ -1,5 +1,6 @@
 //! OpenAI's chat completions.
 
+mod calls;
 mod read_answer;
 mod read_prompt;
 mod write_answer;

@@ -3,25 +3,17 @@ use std::sync::LazyLock;
 use doorman_core::Usage;
 use memchr::memmem::Finder;
 
+use super::calls::Calls;
 use crate::answer::{AnswerFault, Progress, Read, Seen, Sink};
-use crate::json::{self, Value};
+use crate::json::Value;
 use crate::neutral::{Event, Stop};
 
 #[derive(Default)]
 pub(crate) struct Reader {
     thought: String,
-    /// The one that is being passed on, and then those that wait for it to be whole.
-    calls: Vec<Call>,
-    /// Text that came while a call was open.
+    calls: Calls,
+    /// Text that came inside a call.
     waiting_text: String,
-    has_refused: bool,
-}
-
-struct Call {
-    index: Option<u64>,
-    id: Option<String>,
-    name: String,
-    arguments: String,
 }
 
 impl Read for Reader {
@@ -60,15 +52,15 @@ impl Read for Reader {
             });
             let Some(reason) = choice.get("finish_reason").filled() else { continue };
             self.end_thought(sink);
-            self.pass_on_all(sink);
+            self.end_calls(sink);
             seen = Seen::Piece;
             progress.finish(match reason {
-                "length" => Stop::Length,
-                "content_filter" => Stop::Filtered,
-                _ if self.has_refused => Stop::Filtered,
-                "stop" | "eos" | "eos_token" | "stop_sequence" => Stop::End,
-                "tool_calls" | "function_call" => Stop::Calls,
-                other => Stop::Failed(other.into()),
+                _ if self.calls.has_strays => Err("a tool call with no name"),
+                "stop" | "eos" | "eos_token" | "stop_sequence" => Ok(Stop::End),
+                "tool_calls" | "function_call" => Ok(Stop::Calls),
+                "length" => Ok(Stop::Length),
+                "content_filter" => Ok(Stop::Filtered),
+                other => Err(other),
             });
         }
         Ok(seen)
@@ -85,76 +77,31 @@ impl Reader {
                 sink(Event::Thought(thought));
             }
         }
-        self.has_refused |= said.get("refusal").filled().is_some();
-        let parts = said.get("content").each().chain([said.get("refusal")]);
-        for text in parts.filter_map(|part| part.get("text").or(part).filled()) {
+        for text in said.get("content").each().filter_map(|part| part.get("text").or(part).filled())
+        {
             self.end_thought(sink);
-            if self.is_inside_a_call() {
-                self.waiting_text.push_str(text);
-            } else {
-                self.pass_on_all(sink);
-                sink(Event::Text(text));
+            self.waiting_text += text;
+            if !self.calls.is_inside_one() {
+                self.end_calls(sink);
             }
         }
-        said.get("tool_calls").children().for_each(|call| self.call(call, sink));
-    }
-
-    /// Servers may interleave their calls, and the other formats have one open at a time.
-    fn call(&mut self, delta: Value<'_>, sink: Sink<'_>) {
-        self.end_thought(sink);
-        let (index, id, function) =
-            (delta.get("index").count(), delta.get("id").filled(), delta.get("function"));
-        let arguments = function.get("arguments");
-        let piece = arguments.spelling().map_or_else(|| json::escape(arguments.raw()), Into::into);
-        let is_same =
-            |call: &Call| call.index == index && id.is_none_or(|id| call.id.as_deref() == Some(id));
-        // With no index, only a name tells that a call is another one.
-        let is_new = index.is_none() && id.is_none() && function.get("name").filled().is_some();
-        if let Some(position) = self.calls.iter().rposition(is_same).filter(|_| !is_new) {
-            self.calls[position].arguments.push_str(&piece);
-            if position == 0 {
-                sink(Event::Arguments(&piece));
-            }
-        } else if let Some(name) = function.get("name").filled() {
-            if !self.is_inside_a_call() {
-                self.pass_on_all(sink);
-            }
-            self.calls.push(Call {
-                index,
-                id: id.map(Into::into),
-                name: name.into(),
-                arguments: piece.into(),
-            });
-            if let [only] = &self.calls[..] {
-                only.pass_on(sink);
-            }
+        sink(Event::Refusal(said.get("refusal").spelling().unwrap_or_default()));
+        for piece in said.get("tool_calls").children() {
+            self.end_thought(sink);
+            self.calls.take(piece, sink);
         }
     }
 
-    fn is_inside_a_call(&self) -> bool {
-        match &self.calls[..] {
-            [] => false,
-            [only] if self.waiting_text.is_empty() => !json::spells_json(&only.arguments),
-            _ => true,
-        }
-    }
-
-    fn pass_on_all(&mut self, sink: Sink<'_>) {
-        self.calls.drain(..).skip(1).for_each(|call| call.pass_on(sink));
-        sink(Event::Text(&std::mem::take(&mut self.waiting_text)));
+    fn end_calls(&mut self, sink: Sink<'_>) {
+        self.calls.pass_on_all(sink);
+        sink(Event::Text(&self.waiting_text));
+        self.waiting_text.clear();
     }
 
     fn end_thought(&mut self, sink: Sink<'_>) {
         if !self.thought.is_empty() && self.calls.is_empty() {
             sink(Event::Reasoning(&format!("\"{}\"", std::mem::take(&mut self.thought))));
         }
-    }
-}
-
-impl Call {
-    fn pass_on(&self, sink: Sink<'_>) {
-        sink(Event::Call { id: self.id.as_deref(), name: &self.name });
-        sink(Event::Arguments(&self.arguments));
     }
 }
 

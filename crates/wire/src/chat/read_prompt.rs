@@ -17,7 +17,7 @@ const READ: [&str; 11] = [
     "modalities",
 ];
 
-const MEANINGFUL: [&str; 14] = [
+const MEANINGFUL: [&str; 16] = [
     "functions",
     "function_call",
     "logit_bias",
@@ -31,6 +31,8 @@ const MEANINGFUL: [&str; 14] = [
     "json_schema",
     "guided_json",
     "guided_choice",
+    "guided_regex",
+    "guided_grammar",
     "structured_outputs",
 ];
 
@@ -48,7 +50,8 @@ pub(crate) fn read_prompt(origin: Origin<'_>) -> Result<Prompt<'_>, Refusal> {
             "assistant" => read_assistant(message, origin, &mut prompt)?,
             "tool" => {
                 let id = origin.brought.call_id(message.get("tool_call_id"));
-                let outcome = Outcome { id, parts: Part::all_of(content)?, is_error: false };
+                let outcome =
+                    Outcome { id: id.into(), parts: Part::all_of(content)?, is_error: false };
                 prompt.parts.push((Role::User, Part::Outcome(outcome)));
             }
             other => return Err(unfit("a message of this role").quoting(other)),
@@ -59,6 +62,9 @@ pub(crate) fn read_prompt(origin: Origin<'_>) -> Result<Prompt<'_>, Refusal> {
             return Err(unfit("a tool of this type in this API's form").quoting(&tool.kind()));
         }
         prompt.tools.push(Tool::of(tool.get("function"), None, false)?);
+    }
+    if body.get("modalities").children().any(|modality| modality.text() != "text") {
+        return Err(unfit("`modalities` other than text in this API's form"));
     }
     prompt.take_openai_terms(body, body.get("response_format"))?;
     prompt.effort = Effort::named(body.get("reasoning_effort"));

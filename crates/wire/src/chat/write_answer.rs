@@ -2,7 +2,7 @@ use bytes::BytesMut;
 use doorman_core::Usage;
 
 use crate::answer::Write;
-use crate::json::{EMPTY_ARRAY, Json, NULL, Raw, list, or_null};
+use crate::json::{EMPTY_ARRAY, Json, Member, NULL, Raw, joined, list, or_null};
 use crate::neutral::{Answer, Block, Kind, Step, Stop};
 use crate::sse;
 
@@ -21,9 +21,12 @@ impl Write for Writer {
                 let call = object! { "index": index, ..call(id, &tool.name, "") };
                 delta(answer, members!["tool_calls": list([call])], None, out);
             }
-            (Step::Piece(piece), Some(Kind::Text)) => {
-                delta(answer, members!["content": piece], None, out)
-            }
+            (Step::Piece(piece), Some(Kind::Text)) => delta(
+                answer,
+                Member(if answer.is_refusal { "refusal" } else { "content" }, piece),
+                None,
+                out,
+            ),
             (Step::Piece(piece), Some(Kind::Thought(_))) => {
                 delta(answer, members!["reasoning_content": piece], None, out)
             }
@@ -32,7 +35,7 @@ impl Write for Writer {
                 delta(answer, members!["tool_calls": list([call])], None, out);
             }
             (Step::End, _) => {
-                delta(answer, (), Some(finish_reason(&answer.stop)), out);
+                delta(answer, (), Some(finish_reason(answer.stop)), out);
                 if self.shows_usage {
                     chunk(
                         answer,
@@ -47,7 +50,7 @@ impl Write for Writer {
     }
 
     fn whole(&self, answer: &Answer, out: &mut BytesMut) {
-        let joined = |is_wanted: fn(&Kind) -> bool| {
+        let all = |is_wanted: fn(&Kind) -> bool| {
             let blocks = answer.blocks.iter().filter(|block| is_wanted(&block.kind));
             Some(blocks.map(|block| &*block.text).collect::<String>())
                 .filter(|text| !text.is_empty())
@@ -56,19 +59,20 @@ impl Write for Writer {
             Kind::Call { id, tool } => Some(object! { ..call(id, &tool.name, text) }),
             _ => None,
         });
-        let text = joined(|kind| matches!(kind, Kind::Text));
+        let mut text = all(|kind| matches!(kind, Kind::Text));
+        let refusal = text.take_if(|_| answer.is_refusal);
         let message = object! {
             "role": "assistant",
-            "content": or_null(text.or((answer.calls == 0).then(String::new))),
-            "refusal": NULL,
-            "reasoning_content": joined(|kind| matches!(kind, Kind::Thought(_))),
+            "content": or_null(text.or((answer.calls == 0 && refusal.is_none()).then(String::new))),
+            "refusal": or_null(refusal),
+            "reasoning_content": all(|kind| matches!(kind, Kind::Thought(_))),
             "tool_calls": (answer.calls > 0).then(|| list(calls)),
         };
         let choice = object! {
             "index": 0,
             "message": message,
             "logprobs": NULL,
-            "finish_reason": finish_reason(&answer.stop),
+            "finish_reason": finish_reason(answer.stop),
         };
         let rest = members!["choices": list([choice]), "usage": usage(answer.usage)];
         headed(answer, "chat.completion", rest).write(out);
@@ -97,7 +101,7 @@ fn chunk(answer: &Answer, rest: impl Json, out: &mut BytesMut) {
 }
 
 fn headed(answer: &Answer, object: &str, rest: impl Json) -> impl Json {
-    let id = ["chatcmpl-", &answer.id].concat();
+    let id = joined(["chatcmpl-", &answer.id]);
     object! {
         "id": id,
         "object": object,
@@ -107,11 +111,11 @@ fn headed(answer: &Answer, object: &str, rest: impl Json) -> impl Json {
     }
 }
 
-fn finish_reason(stop: &Stop) -> &'static str {
+fn finish_reason(stop: Stop) -> &'static str {
     match stop {
         Stop::End => "stop",
         Stop::Calls => "tool_calls",
-        Stop::Length | Stop::Failed(_) => "length",
+        Stop::Length => "length",
         Stop::Filtered => "content_filter",
     }
 }

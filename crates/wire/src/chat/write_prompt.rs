@@ -3,7 +3,7 @@ use doorman_core::{Api, Refusal};
 
 use crate::Address;
 use crate::json::{Json, Member, Raw, array, escape, list, or_null, paragraphs, with};
-use crate::neutral::{Choice, Effort, Part, Prompt, Role, portable_id, texts, unfit};
+use crate::neutral::{Effort, Part, Prompt, Role, portable_id, texts, unfit};
 
 /// The most that OpenAI takes. Other servers issue longer ones themselves.
 const MOST_ID_BYTES: usize = 40;
@@ -21,18 +21,13 @@ pub(crate) fn write_prompt(
             Effort::Minimal => Effort::Low,
             effort => effort.min(Effort::High),
         });
-        // Ollama refuses one for a model that cannot think.
-        let is_unsure = api == Api::Ollama && prompt.effort > Some(Effort::None);
-        prompt
-            .effort
-            .take_if(|_| is_unsure)
-            .iter()
-            .for_each(|_| prompt.dropped.note("reasoning_effort"));
     } else if prompt.stops.len() > 4 {
         return Err(unfit("more than four stop strings"));
     } else {
+        prompt.effort = prompt.effort.map(|effort| effort.min(Effort::Xhigh));
         prompt.loosen_for_openai();
     }
+    prompt.say_which_failed();
     prompt.rename_settings(|name| {
         Some(name).filter(|name| *name != "top_k" || matches!(api, Api::LlamaCpp | Api::Vllm))
     });
@@ -55,13 +50,6 @@ pub(crate) fn write_prompt(
             "strict": tool.is_strict.then_some(true),
         } }
     });
-    let choice = with(|out| match &prompt.choice {
-        Choice::Named(name) => {
-            object! { "type": "function", "function": object! { "name": &**name } }.write(out)
-        }
-        Choice::Any => "required".write(out),
-        _ => "none".write(out),
-    });
     let format = prompt.shape.map(|shape| {
         object! {
             "type": shape.openai_type(),
@@ -71,14 +59,14 @@ pub(crate) fn write_prompt(
     members![
         "messages": array(|out| write_messages(prompt, api, out)),
         "tools": has_tools.then(|| list(tools)),
-        "tool_choice": (prompt.choice != Choice::Auto).then_some(choice),
+        "tool_choice": prompt.openai_choice(|name| members!["function": object! { "name": name }]),
         "parallel_tool_calls": (has_tools && prompt.is_one_call_at_a_time).then_some(false),
         "response_format": format,
         "reasoning_effort": prompt.effort.map(Effort::name),
-        "stop": (!prompt.stops.is_empty()).then(|| list(prompt.stops.iter().copied())),
+        "stop": prompt.stop_list(),
+        ..prompt.setting_members(),
     ]
     .write(out);
-    prompt.settings.iter().for_each(|(name, value)| Member(name, *value).write(out));
     Ok(())
 }
 
@@ -95,14 +83,15 @@ fn write_messages(prompt: &Prompt<'_>, api: Api, out: &mut BytesMut) {
             continue;
         }
         // Results must follow their calls at once, and can hold only text.
-        let outcomes =
-            parts.filter_map(
-                |part| if let Part::Outcome(outcome) = part { Some(outcome) } else { None },
-            );
+        let outcomes = parts.filter_map(Part::outcome);
         for outcome in outcomes.clone() {
-            let id = portable_id(outcome.id, most_id_bytes);
-            object! { "role": "tool", "tool_call_id": id, "content": outcome.as_text() }
-                .add_to(out);
+            let id = portable_id(&outcome.id, most_id_bytes);
+            object! {
+                "role": "tool",
+                "tool_call_id": id,
+                "content": paragraphs(texts(&outcome.parts)),
+            }
+            .add_to(out);
         }
         write_said(
             "user",
@@ -155,14 +144,14 @@ fn write_assistant<'p, 'a: 'p>(
     most_id_bytes: usize,
     out: &mut BytesMut,
 ) {
-    let said = texts(parts.clone()).filter(|text| !text.is_empty());
+    let said = texts(parts.clone());
     let calls = parts
         .clone()
         .filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None });
     let (has_text, has_calls) = (said.clone().next().is_some(), calls.clone().next().is_some());
     let calls = calls.map(|call| {
         object! {
-            "id": portable_id(call.id, most_id_bytes),
+            "id": portable_id(&call.id, most_id_bytes),
             "type": "function",
             "function": object! { "name": &*call.name, "arguments": escape(&call.arguments) },
         }
@@ -179,5 +168,5 @@ fn write_assistant<'p, 'a: 'p>(
         "tool_calls": has_calls.then(|| list(calls)),
         ..Member(thought_key, thoughts.next()),
     };
-    (has_text || has_calls).then_some(message).add_to(out);
+    message.add_to(out);
 }

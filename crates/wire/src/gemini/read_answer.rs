@@ -27,6 +27,9 @@ impl Read for Reader {
             } else {
                 Event::Text(text)
             });
+            if part.get("inlineData").exists() {
+                return Err(AnswerFault::Failed("an image or a sound".into()));
+            }
             if call.exists() {
                 // Only those on calls must come back.
                 part.get("thoughtSignature")
@@ -42,16 +45,18 @@ impl Read for Reader {
                 seen.max(if call.exists() || !text.is_empty() { Seen::Piece } else { Seen::Empty });
         }
         let stop = match candidate.get("finishReason").filled() {
-            None if response.get("promptFeedback").get("blockReason").exists() => Stop::Filtered,
+            None if response.get("promptFeedback").get("blockReason").exists() => {
+                Ok(Stop::Filtered)
+            }
             None | Some("FINISH_REASON_UNSPECIFIED") => return Ok(seen),
-            Some("STOP") => Stop::End,
-            Some("MAX_TOKENS" | "CONTINUATION") => Stop::Length,
+            Some("STOP") => Ok(Stop::End),
+            Some("MAX_TOKENS" | "CONTINUATION") => Ok(Stop::Length),
             Some(
                 "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII"
                 | "ESCALATION",
-            ) => Stop::Filtered,
-            Some(other) if other.starts_with("IMAGE_") => Stop::Filtered,
-            Some(other) => Stop::Failed(other.into()),
+            ) => Ok(Stop::Filtered),
+            Some(other) if other.starts_with("IMAGE_") => Ok(Stop::Filtered),
+            Some(other) => Err(other),
         };
         progress.finish(stop);
         Ok(Seen::Piece)

@@ -4,13 +4,16 @@ use bytes::BytesMut;
 use doorman_core::{Quirk, Refusal};
 
 use crate::Address;
-use crate::json::{Json, Member, Raw, array, list, paragraphs, with};
+use crate::json::{Json, Member, Raw, array, list, paragraphs};
 use crate::neutral::{
     Choice, Effort, Media, Part, Prompt, Role, Source, as_object, portable_id, texts, unfit,
 };
 
 /// What Gemini takes in place of a signature, for a call that another model made.
 const UNSIGNED: &str = "\"skip_thought_signature_validator\"";
+
+/// The place and the name of each call, by its id.
+type Calls<'p> = HashMap<&'p str, (usize, &'p str)>;
 
 pub(crate) fn write_prompt(
     prompt: &mut Prompt<'_>,
@@ -35,11 +38,8 @@ pub(crate) fn write_prompt(
         prompt.dropped.note("strict");
     }
 
-    let prompt = &*prompt;
+    let calls = calls(prompt)?;
     let (system, turns) = prompt.turns();
-    let (mut calls, mut written) = (HashMap::new(), Ok(()));
-    let contents =
-        array(|out| written = { turns }.try_for_each(|turn| write_turn(turn, &mut calls, out)));
     let functions = prompt.tools.iter().map(|tool| {
         object! {
             "name": &*tool.name,
@@ -55,6 +55,22 @@ pub(crate) fn write_prompt(
     };
     let calling =
         calling.map(|(mode, names)| object! { "mode": mode, "allowedFunctionNames": names });
+    let instruction =
+        system.clone().next().map(|_| list(system.map(|text| object! { "text": text })));
+    members![
+        "systemInstruction": instruction.map(|parts| object! { "parts": parts }),
+        "contents": list(turns.map(|turn| content(turn, &calls))),
+        "tools": (!prompt.tools.is_empty()).then(|| list([object! {
+            "functionDeclarations": list(functions),
+        }])),
+        "toolConfig": calling.map(|calling| object! { "functionCallingConfig": calling }),
+        "generationConfig": generation(prompt, address, output_cap),
+    ]
+    .write(out);
+    Ok(())
+}
+
+fn generation(prompt: &Prompt<'_>, address: &Address<'_>, output_cap: Option<u64>) -> impl Json {
     let takes_a_budget = address.quirks.has(Quirk::AdaptiveThinking);
     let level =
         |effort: Effort| effort.clamp(Effort::Minimal, Effort::Xhigh).name().to_ascii_uppercase();
@@ -63,95 +79,80 @@ pub(crate) fn write_prompt(
         "thinkingBudget": prompt.effort.filter(|_| takes_a_budget).map(Effort::budget),
         "includeThoughts": prompt.shows_thoughts.then_some(true),
     };
-    let generation = object! {
+    object! {
         "maxOutputTokens": output_cap,
-        "stopSequences": (!prompt.stops.is_empty()).then(|| list(prompt.stops.iter().copied())),
+        "stopSequences": prompt.stop_list(),
         "responseMimeType": prompt.shape.map(|_| "application/json"),
         "responseJsonSchema": prompt.shape.map(|shape| shape.schema),
         "thinkingConfig": (prompt.effort.is_some() || prompt.shows_thoughts).then_some(thinking),
-        ..with(|out| prompt.settings.iter().for_each(|(name, value)| Member(name, *value).write(out))),
-    };
-    let instruction = system
-        .clone()
-        .next()
-        .map(|_| object! { "parts": list(system.map(|text| object! { "text": text })) });
-    members![
-        "systemInstruction": instruction,
-        "contents": contents,
-        "tools": (!prompt.tools.is_empty()).then(|| list([object! {
-            "functionDeclarations": list(functions),
-        }])),
-        "toolConfig": calling.map(|calling| object! { "functionCallingConfig": calling }),
-        "generationConfig": generation,
-    ]
-    .write(out);
-    written
+        ..prompt.setting_members(),
+    }
 }
 
-/// `calls` has the place and the name of each call of the model's last turn, by its id.
-fn write_turn<'p>(
-    turn: &'p [(Role, Part<'_>)],
-    calls: &mut HashMap<&'p str, (usize, &'p str)>,
-    out: &mut BytesMut,
-) -> Result<(), Refusal> {
-    let parts = turn.iter().map(|(_, part)| part).filter(|part| !part.is_blank());
-    let mut outcomes = Vec::new();
-    for part in parts.clone() {
-        if let Part::Outcome(outcome) = part {
-            outcomes.push((
-                *calls
-                    .get(outcome.id)
-                    .ok_or_else(|| unfit("a tool's result that follows no call"))?,
-                outcome,
-            ));
+/// A result must name its function, and stand in the order of the calls.
+fn calls<'p>(prompt: &'p Prompt<'_>) -> Result<Calls<'p>, Refusal> {
+    let mut calls = Calls::new();
+    for (place, (_, part)) in prompt.parts.iter().enumerate() {
+        match part {
+            Part::Call(call) => _ = calls.insert(&call.id, (place, &call.name)),
+            Part::Outcome(outcome) if !calls.contains_key(&*outcome.id) => {
+                return Err(unfit("a tool's result that follows no call"));
+            }
+            _ => {}
         }
     }
+    Ok(calls)
+}
+
+fn content(turn: &[(Role, Part<'_>)], calls: &Calls<'_>) -> impl Json {
+    let parts = turn.iter().map(|(_, part)| part);
+    let mut outcomes: Vec<_> = parts
+        .clone()
+        .filter_map(Part::outcome)
+        .map(|outcome| (calls[&*outcome.id], outcome))
+        .collect();
     outcomes.sort_by_key(|((place, _), _)| *place);
-    if parts.clone().all(|part| matches!(part, Part::Reasoning(_))) {
-        return Ok(());
-    }
-    calls.clear();
-    let content = array(|out| {
+    let parts = array(move |out| {
         for ((_, name), outcome) in &outcomes {
             let said = Member(
                 if outcome.is_error { "error" } else { "output" },
                 paragraphs(texts(&outcome.parts)),
             );
-            let response =
-                object! { "id": own_id(outcome.id), "name": *name, "response": object! { ..said } };
+            let response = object! {
+                "id": own_id(&outcome.id),
+                "name": *name,
+                "response": object! { ..said },
+            };
             object! { "functionResponse": response }.add_to(out);
         }
         let shown = outcomes
             .iter()
             .flat_map(|(_, outcome)| &outcome.parts)
             .filter(|part| part.media().is_some());
-        let mut signature = None;
-        for (place, part) in shown.chain(parts).enumerate() {
+        // The first call must have one.
+        let mut signature = Some(UNSIGNED);
+        for part in shown.chain(parts) {
             match part {
                 Part::Text(text) => object! { "text": &**text }.add_to(out),
                 Part::Media(media) => write_media(*media, out),
-                Part::Reasoning(issued) => signature = Some(*issued),
+                Part::Reasoning(issued) => signature = Some(issued),
                 Part::Call(call) => {
-                    let signature =
-                        signature.take().or(calls.is_empty().then_some(UNSIGNED)).map(Raw);
                     let function = object! {
-                        "id": own_id(call.id),
+                        "id": own_id(&call.id),
                         "name": &*call.name,
                         "args": Raw(as_object(&call.arguments)),
                     };
-                    object! { "functionCall": function, "thoughtSignature": signature }.add_to(out);
-                    calls.insert(call.id, (place, &call.name));
+                    object! {
+                        "functionCall": function,
+                        "thoughtSignature": signature.take().map(Raw),
+                    }
+                    .add_to(out);
                 }
                 Part::Outcome(_) => {}
             }
         }
     });
-    object! {
-        "role": if turn[0].0 == Role::Assistant { "model" } else { "user" },
-        "parts": content,
-    }
-    .add_to(out);
-    Ok(())
+    object! { "role": if turn[0].0 == Role::Assistant { "model" } else { "user" }, "parts": parts }
 }
 
 /// Nothing for an id that Doorman made up because Gemini gave none.

@@ -13,7 +13,7 @@ pub(crate) use object::{Edit, Object, Spelling};
 pub use string::{Spelled, Splice, escape, leading_escape, unescape};
 pub(crate) use tree::{Outline, Tree, Value};
 pub(crate) use write::{
-    Braces, EMPTY_ARRAY, Json, Member, NULL, Raw, array, list, or_null, paragraphs, with,
+    Braces, EMPTY_ARRAY, Json, Member, NULL, Raw, array, joined, list, or_null, paragraphs, with,
 };
 
 /// How many arrays and objects may be nested in each other.
@@ -131,4 +131,12 @@ pub(crate) fn place_in(whole: &[u8], part: &[u8]) -> std::ops::Range<usize> {
 /// Whether the text of the string that is spelled so is itself valid JSON.
 pub(crate) fn spells_json(spelling: &str) -> bool {
     unescape(spelling).is_some_and(|text| check(text.as_bytes()).is_ok())
+}
+
+/// Whether that text is valid JSON as far as it goes, and ends too soon.
+pub(crate) fn spells_cut_json(spelling: &str) -> bool {
+    let text = unescape(spelling).filter(|text| !text.trim().is_empty());
+    text.is_some_and(|text| {
+        serde_json::from_str::<serde::de::IgnoredAny>(&text).is_err_and(|error| error.is_eof())
+    })
 }

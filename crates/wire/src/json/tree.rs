@@ -21,6 +21,7 @@ struct Node {
     value: Range<u32>,
     /// With those that it holds.
     size: u32,
+    has_escaped_key: bool,
 }
 
 /// One value of a [`Tree`], or none. Asking for what is not there gives none again.
@@ -57,7 +58,11 @@ impl<'a> Tree<'a> {
     ) -> Result<(), JsonError> {
         let (peek, own) = (reader.peek()?, self.nodes.len());
         let start = reader.current_index() as u32;
+        let has_escaped_key = self.json.as_bytes()[key.clone()]
+            .iter()
+            .fold(false, |any, byte| any | (*byte == b'\\'));
         self.nodes.push(Node {
+            has_escaped_key,
             key: key.start as u32..key.end as u32,
             value: start..start,
             size: 1,
@@ -123,14 +128,40 @@ impl<'a> Value<'a> {
         &self.json[self.range()]
     }
 
+    pub(crate) fn key_spelling(self) -> &'a str {
+        &self.json[self.key_range()]
+    }
+
     pub(crate) fn key(self) -> Cow<'a, str> {
-        decoded(&self.json[self.key_range()])
+        let spelling = self.key_spelling();
+        if self.nodes.first().is_some_and(|node| node.has_escaped_key) {
+            decoded(spelling)
+        } else {
+            spelling.into()
+        }
     }
 
     /// The member `key`, unless it is null. Of two, the last counts, as it does for most servers.
     pub(crate) fn get(self, key: &str) -> Self {
-        let members = self.children().filter(|member| self.is_object() && member.key() == key);
-        members.last().filter(|member| member.raw() != "null").unwrap_or_default()
+        let is_it = |member: &Self| match member.nodes {
+            [Node { has_escaped_key: true, .. }, ..] => member.key() == key,
+            _ => {
+                member.key_range().len() == key.len()
+                    && &self.json.as_bytes()[member.key_range()] == key.as_bytes()
+            }
+        };
+        // An item has an empty key, which nobody asks for.
+        self.children()
+            .filter(is_it)
+            .last()
+            .filter(|member| !member.begins_with(b'n'))
+            .unwrap_or_default()
+    }
+
+    fn begins_with(self, byte: u8) -> bool {
+        self.nodes
+            .first()
+            .is_some_and(|node| self.json.as_bytes()[node.value.start as usize] == byte)
     }
 
     /// Its items or its members.
@@ -149,11 +180,11 @@ impl<'a> Value<'a> {
     }
 
     pub(crate) fn is_object(self) -> bool {
-        self.raw().starts_with('{')
+        self.begins_with(b'{')
     }
 
     pub(crate) fn is_array(self) -> bool {
-        self.raw().starts_with('[')
+        self.begins_with(b'[')
     }
 
     /// How it is spelled between its quotes, if it is a string.
@@ -201,6 +232,6 @@ impl Json for Value<'_> {
 }
 
 fn decoded(spelling: &str) -> Cow<'_, str> {
-    let text = spelling.as_bytes().contains(&b'\\').then(|| unescape(spelling)).flatten();
+    let text = memchr::memchr(b'\\', spelling.as_bytes()).and_then(|_| unescape(spelling));
     text.map_or(spelling.into(), Cow::Owned)
 }

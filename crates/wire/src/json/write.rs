@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use bytes::{BufMut, BytesMut};
+use bytes::BytesMut;
 
 /// An object of these members, less those that are absent. A last `..members![…]` adds more.
 macro_rules! object {
@@ -45,7 +45,7 @@ pub(crate) trait Json: Sized {
 
 fn separate(out: &mut BytesMut) {
     if !matches!(out.last(), Some(b'{' | b'[')) {
-        out.put_u8(b',');
+        out.extend_from_slice(b",");
     }
 }
 
@@ -70,9 +70,9 @@ pub(crate) fn with(write: impl FnOnce(&mut BytesMut)) -> impl Json {
 /// An array of whatever `fill` adds.
 pub(crate) fn array(fill: impl FnOnce(&mut BytesMut)) -> impl Json {
     with(|out| {
-        out.put_u8(b'[');
+        out.extend_from_slice(b"[");
         fill(out);
-        out.put_u8(b']');
+        out.extend_from_slice(b"]");
     })
 }
 
@@ -83,12 +83,21 @@ pub(crate) fn list(items: impl IntoIterator<Item: Json>) -> impl Json {
 /// One string of all `texts`, each a paragraph.
 pub(crate) fn paragraphs<'a>(texts: impl IntoIterator<Item = &'a str>) -> impl Json {
     with(|out| {
-        out.put_u8(b'"');
+        out.extend_from_slice(b"\"");
         for (index, text) in texts.into_iter().enumerate() {
             out.extend_from_slice(if index == 0 { b"" } else { br"\n\n" });
             out.extend_from_slice(text.as_bytes());
         }
-        out.put_u8(b'"');
+        out.extend_from_slice(b"\"");
+    })
+}
+
+/// One string of all `pieces`.
+pub(crate) fn joined<const N: usize>(pieces: [&str; N]) -> impl Json {
+    with(move |out| {
+        out.extend_from_slice(b"\"");
+        pieces.iter().for_each(|piece| out.extend_from_slice(piece.as_bytes()));
+        out.extend_from_slice(b"\"");
     })
 }
 
@@ -114,7 +123,7 @@ written! {
     [] () => |(), _out| ();
     [] bool => |value, out| out.extend_from_slice(if value { b"true" } else { b"false" });
     [] u64 => |number, out| out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-    [] &str => |spelling, out| paragraphs([spelling]).write(out);
+    [] &str => |spelling, out| joined([spelling]).write(out);
     [] String => |spelling, out| spelling.as_str().write(out);
     [] Cow<'_, str> => |spelling, out| (&*spelling).write(out);
     [T: AsRef<str>] Raw<T> => |Raw(json), out| out.extend_from_slice(json.as_ref().as_bytes());
@@ -124,13 +133,13 @@ written! {
         rest.write(out);
     };
     [M: Json] Braces<M> => |Braces(members), out| {
-        out.put_u8(b'{');
+        out.extend_from_slice(b"{");
         members.write(out);
-        out.put_u8(b'}');
+        out.extend_from_slice(b"}");
     };
     [V: Json] Member<'_, V> => |Member(key, value), out| if !value.is_absent() {
         key.add_to(out);
-        out.put_u8(b':');
+        out.extend_from_slice(b":");
         value.write(out);
     };
 }

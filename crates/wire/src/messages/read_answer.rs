@@ -61,7 +61,7 @@ impl Read for Reader {
                 return Ok(Seen::Nothing);
             }
             "message_delta" => self.end(delta, event.get("usage"), progress),
-            "message_stop" if progress.stop.is_none() => return Err(AnswerFault::Unfinished),
+            "message_stop" if !progress.has_finished() => return Err(AnswerFault::Unfinished),
             "message_stop" => progress.is_done = true,
             _ => return Ok(Seen::Nothing),
         }
@@ -121,13 +121,13 @@ impl Reader {
         self.count(usage, progress);
         let Some(reason) = ending.get("stop_reason").filled() else { return };
         progress.finish(match reason {
-            "end_turn" | "stop_sequence" => Stop::End,
-            "tool_use" => Stop::Calls,
+            "end_turn" | "stop_sequence" => Ok(Stop::End),
+            "tool_use" => Ok(Stop::Calls),
             "max_tokens" | "model_context_window_exceeded" | "pause_turn" | "server_timeout" => {
-                Stop::Length
+                Ok(Stop::Length)
             }
-            "refusal" => Stop::Filtered,
-            other => Stop::Failed(other.into()),
+            "refusal" => Ok(Stop::Filtered),
+            other => Err(other),
         });
     }
 

@@ -2,7 +2,8 @@ use doorman_core::Refusal;
 
 use crate::json::Value;
 use crate::neutral::{
-    Call, Choice, Effort, Origin, Outcome, Part, Prompt, Role, Shape, Tool, flat_name, texts, unfit,
+    Call, Choice, Effort, Media, Origin, Outcome, Part, Prompt, Role, Shape, Tool, flat_name,
+    texts, unfit,
 };
 
 const READ: [&str; 10] = [
@@ -87,7 +88,7 @@ fn read_block<'a>(
             let is_error = block.get("is_error").flag() == Some(true);
             prompt.parts.push((
                 role,
-                Part::Outcome(Outcome { id: spelling("tool_use_id"), parts, is_error }),
+                Part::Outcome(Outcome { id: spelling("tool_use_id").into(), parts, is_error }),
             ));
         }
         // Every tool is sent, deferred or not, so only a new one adds anything.
@@ -99,9 +100,14 @@ fn read_block<'a>(
         "tool_removal" => {
             let name =
                 flat_name(None, block.get("tool").get("name").spelling().unwrap_or_default());
-            prompt.tools.retain(|tool| tool.name != name);
+            prompt.tools.push(Tool { name, is_withdrawn: true, ..Tool::default() });
         }
-        _ => prompt.parts.push((role, read_content(block)?)),
+        _ => {
+            if block.get("citations").get("enabled").flag() == Some(true) {
+                prompt.dropped.note("citations");
+            }
+            prompt.parts.push((role, read_content(block)?));
+        }
     }
     Ok(())
 }
@@ -112,10 +118,16 @@ fn read_content(block: Value<'_>) -> Result<Part<'_>, Refusal> {
         "tool_reference" => {
             format!("The tool {} can now be called.", flat_name(None, spelling("tool_name")))
         }
-        "search_result" => {
-            let parts = Part::all_of(block.get("content"))?;
-            let lines = [spelling("title"), spelling("source")].into_iter().chain(texts(&parts));
-            lines.collect::<Vec<_>>().join(r"\n")
+        "document" if Media::of(block).is_some() => return Part::of(block),
+        "search_result" | "document" => {
+            let source = block.get("source");
+            let parts = Part::all_of(
+                block.get("content").or(source.get("content")).or(source.get("data")),
+            )?;
+            let heading = ["title", "source", "context"]
+                .into_iter()
+                .filter_map(|key| block.get(key).filled());
+            heading.chain(texts(&parts)).collect::<Vec<_>>().join(r"\n")
         }
         _ => return Part::of(block),
     };

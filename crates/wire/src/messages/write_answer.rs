@@ -2,7 +2,7 @@ use bytes::BytesMut;
 use doorman_core::Usage;
 
 use crate::answer::Write;
-use crate::json::{self, Json, Member, NULL, Raw, list, or_null, unescape, with};
+use crate::json::{self, Json, Member, NULL, Raw, joined, list, or_null, unescape, with};
 use crate::neutral::{Answer, Block, Kind, Step, Stop, as_object};
 use crate::sse;
 
@@ -38,7 +38,7 @@ impl Write for Writer {
             }
             (Step::End, _) => {
                 let delta =
-                    object! { "stop_reason": stop_reason(&answer.stop), "stop_sequence": NULL };
+                    object! { "stop_reason": stop_reason(answer.stop), "stop_sequence": NULL };
                 sse::write_typed(
                     "message_delta",
                     members!["delta": delta, "usage": usage(answer.usage)],
@@ -51,7 +51,7 @@ impl Write for Writer {
     }
 
     fn whole(&self, answer: &Answer, out: &mut BytesMut) {
-        message(answer, Some(stop_reason(&answer.stop))).write(out);
+        message(answer, Some(stop_reason(answer.stop))).write(out);
     }
 }
 
@@ -69,7 +69,7 @@ fn write_delta(index: u64, kind: &str, piece: impl Json, out: &mut BytesMut) {
 
 fn message(answer: &Answer, stop_reason: Option<&str>) -> impl Json {
     object! {
-        "id": ["msg_", &answer.id].concat(),
+        "id": joined(["msg_", &answer.id]),
         "type": "message",
         "role": "assistant",
         "model": &*answer.model,
@@ -100,11 +100,11 @@ fn block(Block { kind, text, is_cut }: &Block) -> impl Json {
     })
 }
 
-fn stop_reason(stop: &Stop) -> &'static str {
+fn stop_reason(stop: Stop) -> &'static str {
     match stop {
         Stop::End => "end_turn",
         Stop::Calls => "tool_use",
-        Stop::Length | Stop::Failed(_) => "max_tokens",
+        Stop::Length => "max_tokens",
         Stop::Filtered => "refusal",
     }
 }

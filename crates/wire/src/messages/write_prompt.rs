@@ -4,7 +4,8 @@ use doorman_core::{Quirk, Refusal};
 use crate::Address;
 use crate::json::{Json, Raw, array, list, with};
 use crate::neutral::{
-    Choice, Effort, Part, Prompt, Role, Source, Traits, as_object, portable_id, unfit,
+    Choice, Dropped, Effort, Part, Prompt, Role, Source, Tool, Traits, as_object, portable_id,
+    unfit,
 };
 
 const MOST_ID_BYTES: usize = 64;
@@ -21,36 +22,20 @@ pub(crate) fn write_prompt(
     let schema = match prompt.shape.map(|shape| shape.schema) {
         None => None,
         Some(schema) if !schema.exists() => return Err(unfit("a request for JSON with no schema")),
-        Some(schema) => Some(
-            Traits::of(schema)
-                .closed(schema)
-                .ok_or_else(|| unfit("an answer's schema that has bounds or open objects"))?,
-        ),
+        Some(schema) => {
+            let unenforced =
+                || unfit("an answer's schema that has bounds, recursion or open objects");
+            Some(Traits::closed_for_anthropic(schema).ok_or_else(unenforced)?)
+        }
     };
-    let strict_schemas: Vec<_> = (prompt.tools.iter().filter(|tool| tool.is_strict))
-        .map(|tool| {
-            Traits::of(tool.schema).closed(tool.schema).filter(|_| tool.schema.kind() == "object")
-        })
-        .collect();
-    if strict_schemas.contains(&None) {
-        prompt.dropped.note("strict");
-    }
+    let tools: Vec<_> =
+        prompt.tools.iter().map(|tool| tool_json(tool, &mut prompt.dropped)).collect();
     let thinking = thinking(prompt, address, output_cap);
     let effort = prompt
         .effort
         .filter(|effort| *effort != Effort::None && !address.quirks.has(Quirk::Effort));
 
-    let (prompt, mut strict_schemas) = (&*prompt, strict_schemas.into_iter());
-    let has_tools = !prompt.tools.is_empty();
-    let tools = prompt.tools.iter().map(|tool| {
-        let strict = tool.is_strict.then(|| strict_schemas.next()).flatten().flatten();
-        object! {
-            "name": &*tool.name,
-            "description": tool.description.as_deref(),
-            "strict": strict.is_some().then_some(true),
-            "input_schema": Raw(strict.map_or_else(|| tool.object_schema(), Into::into)),
-        }
-    });
+    let has_tools = !tools.is_empty();
     let (choice, name) = match &prompt.choice {
         Choice::Auto => ("auto", None),
         Choice::None => ("none", None),
@@ -78,15 +63,30 @@ pub(crate) fn write_prompt(
             "text": text,
         }))),
         "messages": array(|out| turns.for_each(|turn| write_turn(turn, out))),
-        "tools": has_tools.then(|| list(tools)),
+        "tools": has_tools.then(|| list(tools.into_iter().map(Raw))),
         "tool_choice": choice,
         "thinking": thinking,
         "output_config": config,
-        "stop_sequences": (!prompt.stops.is_empty()).then(|| list(prompt.stops.iter().copied())),
+        "stop_sequences": prompt.stop_list(),
         "cache_control": prompt.wants_cache.then_some(object! { "type": "ephemeral" }),
     ]
     .write(out);
     Ok(())
+}
+
+fn tool_json(tool: &Tool<'_>, dropped: &mut Dropped) -> String {
+    let is_strict = tool.is_strict && tool.schema.kind() == "object";
+    let enforced = is_strict.then(|| Traits::closed_for_anthropic(tool.schema)).flatten();
+    if tool.is_strict && enforced.is_none() {
+        dropped.note("strict");
+    }
+    object! {
+        "name": &*tool.name,
+        "description": tool.description.as_deref(),
+        "strict": enforced.is_some().then_some(true),
+        "input_schema": Raw(enforced.map_or_else(|| tool.object_schema(), Into::into)),
+    }
+    .into_string()
 }
 
 fn thinking(
@@ -97,7 +97,7 @@ fn thinking(
     let effort = prompt.effort?;
     let budget = effort.budget().min(output_cap / 2);
     let takes_a_budget = address.quirks.has(Quirk::AdaptiveThinking);
-    let is_forced = matches!(prompt.choice, Choice::Any | Choice::Named(_));
+    let is_forced = prompt.choice.is_forced() || prompt.ends_with_the_assistant();
     let (kind, budget) = match effort {
         Effort::None => ("disabled", None),
         _ if is_forced || (takes_a_budget && budget < Effort::Minimal.budget()) => {
@@ -112,19 +112,18 @@ fn thinking(
 }
 
 fn write_turn(turn: &[(Role, Part<'_>)], out: &mut BytesMut) {
-    let parts = turn.iter().map(|(_, part)| part).filter(|part| !part.is_blank());
+    let parts = turn.iter().map(|(_, part)| part);
     // Results must come first.
-    let is_outcome = |part: &&Part<'_>| matches!(part, Part::Outcome(_));
-    let ordered =
-        parts.clone().filter(is_outcome).chain(parts.clone().filter(|part| !is_outcome(part)));
-    if parts.clone().any(|part| !matches!(part, Part::Reasoning(_))) {
-        let role = if turn[0].0 == Role::Assistant { "assistant" } else { "user" };
-        object! {
-            "role": role,
-            "content": array(|out| ordered.for_each(|part| write_block(part, out))),
-        }
-        .add_to(out);
+    let ordered = parts
+        .clone()
+        .filter(|part| part.outcome().is_some())
+        .chain(parts.filter(|part| part.outcome().is_none()));
+    let role = if turn[0].0 == Role::Assistant { "assistant" } else { "user" };
+    object! {
+        "role": role,
+        "content": array(|out| ordered.for_each(|part| write_block(part, out))),
     }
+    .add_to(out);
 }
 
 fn write_block(part: &Part<'_>, out: &mut BytesMut) {
@@ -146,20 +145,20 @@ fn write_block(part: &Part<'_>, out: &mut BytesMut) {
         }
         Part::Call(call) => object! {
             "type": "tool_use",
-            "id": portable_id(call.id, MOST_ID_BYTES),
+            "id": portable_id(&call.id, MOST_ID_BYTES),
             "name": &*call.name,
             "input": Raw(as_object(&call.arguments)),
         }
         .add_to(out),
         Part::Outcome(outcome) => {
-            let parts = outcome.parts.iter().filter(|part| !part.is_blank());
+            let parts = outcome.parts.iter();
             let content = parts
                 .clone()
                 .next()
                 .map(|_| array(|out| parts.for_each(|part| write_block(part, out))));
             object! {
                 "type": "tool_result",
-                "tool_use_id": portable_id(outcome.id, MOST_ID_BYTES),
+                "tool_use_id": portable_id(&outcome.id, MOST_ID_BYTES),
                 "is_error": outcome.is_error.then_some(true),
                 "content": content,
             }

@@ -1,34 +1,10 @@
 //! An answer as it grows: one block after another.
 
-use doorman_core::{RequestId, Usage};
+use doorman_core::{Format, RequestId, Usage};
 
-use super::Declared;
-use crate::Sealer;
+use super::{Declared, Event, Prompt, Stop, is_blank, portable_id};
 use crate::json::{self, Tree, unescape};
-
-/// What an upstream says. Texts are as JSON spells them.
-#[derive(Clone, Copy)]
-pub(crate) enum Event<'a> {
-    Text(&'a str),
-    Thought(&'a str),
-    /// The JSON that must go back for the thoughts so far, or for none.
-    Reasoning(&'a str),
-    Call {
-        id: Option<&'a str>,
-        name: &'a str,
-    },
-    Arguments(&'a str),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Stop {
-    End,
-    Calls,
-    Length,
-    Filtered,
-    /// No other API has a word for it, and what came is not to be used.
-    Failed(String),
-}
+use crate::{Address, Sealer};
 
 /// What has just happened to an [`Answer`]. All but the first and last are about its last block.
 #[derive(Clone, Copy)]
@@ -59,21 +35,28 @@ pub(crate) enum Kind {
 }
 
 pub(crate) struct Answer {
-    /// The caller's `x-request-id`, which the ids in the answer are made from.
+    /// What the ids in it are made from.
     pub(crate) id: String,
     pub(crate) model: String,
     pub(crate) created: u64,
+    /// Members of the request that the caller's format repeats.
+    pub(crate) echo: String,
     pub(crate) blocks: Vec<Block>,
     pub(crate) stop: Stop,
     pub(crate) usage: Usage,
-    /// The tools that the caller knows otherwise, by the names that the upstream knows.
-    pub(crate) tools: Vec<(String, Declared)>,
-    /// For an upstream that cannot be told to make only one.
-    pub(crate) most_calls: u64,
-    /// Reasoning that waits for a call's id to travel in, if the caller has no other place for it.
-    pub(crate) for_the_next_id: Option<Vec<String>>,
+    pub(crate) is_refusal: bool,
     /// How many calls have opened.
     pub(crate) calls: u64,
+    caller: Format,
+    is_structured: bool,
+    /// For an upstream that cannot be told to make only one.
+    most_calls: u64,
+    /// The tools that the caller knows otherwise, by the names that the upstream knows.
+    tools: Vec<(String, Declared)>,
+    /// Chat has no place for reasoning but the id of the call after it.
+    waiting_reasoning: Vec<String>,
+    /// White space that opens the next text, if there is one.
+    waiting_space: String,
     phase: Phase,
 }
 
@@ -86,19 +69,38 @@ enum Phase {
 
 type Tell<'t> = &'t mut dyn FnMut(Step<'_>, &Answer);
 
+/// `id` as it stands in the ids of a translated answer.
+pub(crate) fn short_id(id: RequestId) -> String {
+    id.to_string().replace('-', "")
+}
+
 impl Answer {
-    pub(crate) fn new(id: RequestId, model: &str) -> Self {
+    /// The answer to `prompt`, which came as `caller`.
+    pub(crate) fn to(prompt: &mut Prompt<'_>, caller: Format, address: &Address<'_>) -> Self {
+        let declared = prompt
+            .tools
+            .iter_mut()
+            .filter_map(|tool| tool.declared.take().map(|own| (tool.name.to_string(), own)));
         Self {
-            id: id.to_string().replace('-', ""),
-            model: json::escape(model).into(),
+            id: short_id(address.request_id),
+            model: json::escape(address.model).into(),
             created: 0,
+            echo: String::new(),
             blocks: Vec::new(),
             stop: Stop::End,
             usage: Usage::default(),
-            tools: Vec::new(),
-            most_calls: u64::MAX,
-            for_the_next_id: None,
+            is_refusal: false,
             calls: 0,
+            caller,
+            is_structured: prompt.shape.is_some(),
+            most_calls: if address.format == Format::Gemini && prompt.is_one_call_at_a_time {
+                1
+            } else {
+                u64::MAX
+            },
+            tools: declared.collect(),
+            waiting_reasoning: Vec::new(),
+            waiting_space: String::new(),
             phase: Phase::New,
         }
     }
@@ -107,14 +109,37 @@ impl Answer {
         let open =
             self.blocks.last().filter(|_| self.phase == Phase::Open).map(|block| &block.kind);
         match (event, open) {
-            (Event::Text("") | Event::Thought("") | Event::Arguments(""), _) => {}
+            (
+                Event::Text("") | Event::Refusal("") | Event::Thought("") | Event::Arguments(""),
+                _,
+            ) => {}
             (Event::Text(piece), Some(Kind::Text))
             | (Event::Thought(piece), Some(Kind::Thought(_)))
             | (Event::Arguments(piece), Some(Kind::Call { .. })) => self.add(piece, tell),
-            (Event::Arguments(_), _) => {}
+            (Event::Arguments(_), _) | (Event::Break, None) => {}
+            (Event::Aside(piece), _) if self.is_structured => {
+                self.take(Event::Thought(piece), sealer, tell)
+            }
+            (Event::Aside(piece), _) => self.take(Event::Text(piece), sealer, tell),
+            (Event::Refusal(piece), _) => {
+                self.is_refusal = true;
+                self.take(Event::Text(piece), sealer, tell);
+            }
+            // Anthropic would refuse such a block in a later turn's history.
+            (Event::Text(piece), _) if self.caller == Format::Messages && is_blank(piece) => {
+                self.waiting_space += piece
+            }
             (Event::Text(piece), _) => {
+                // Chat has one text, in which each block is a paragraph.
+                let has_text = || self.blocks.iter().any(|block| matches!(block.kind, Kind::Text));
+                let gap = if self.caller == Format::Chat && has_text() {
+                    r"\n\n"
+                } else {
+                    &self.waiting_space
+                };
+                let piece = [gap, piece].concat();
                 self.open(Kind::Text, sealer, tell);
-                self.add(piece, tell);
+                self.add(&piece, tell);
             }
             (Event::Thought(piece), _) => {
                 self.open(Kind::Thought(String::new()), sealer, tell);
@@ -126,47 +151,66 @@ impl Answer {
                 }
                 self.close(Some(issued), sealer, tell);
             }
-            (Event::Call { .. }, _) if self.calls == self.most_calls => {
-                self.close(None, sealer, tell)
-            }
-            (Event::Call { id, name }, _) => {
-                let mut id = id.map_or_else(
-                    || format!("call_dm_{}_{}", &self.id[..20], self.calls),
-                    Into::into,
-                );
-                if let Some(reasoning) = self.for_the_next_id.as_mut().filter(|all| !all.is_empty())
-                {
-                    id = sealer.call_id(&id, &std::mem::take(reasoning));
-                }
-                let declared =
-                    self.tools.iter().find(|(flat, _)| flat == name).map(|(_, tool)| tool.clone());
-                let tool = declared.unwrap_or(Declared {
-                    namespace: None,
-                    name: name.into(),
-                    takes_text: false,
-                });
+            (Event::Call { id, name }, _) if self.calls < self.most_calls => {
                 self.close(None, sealer, tell);
-                self.calls += 1;
-                self.open(Kind::Call { id, tool }, sealer, tell);
+                let call = self.call(id, name, sealer);
+                self.open(call, sealer, tell);
             }
+            (Event::Call { .. } | Event::Break, _) => self.close(None, sealer, tell),
         }
     }
 
-    pub(crate) fn finish(&mut self, stop: Stop, usage: Usage, sealer: &Sealer, tell: Tell<'_>) {
+    pub(crate) fn finish(&mut self, mut stop: Stop, usage: Usage, sealer: &Sealer, tell: Tell<'_>) {
         if let Some(block) = self.blocks.last_mut().filter(|_| self.phase == Phase::Open) {
+            // Some servers report a call as made though the cap cut it.
+            let is_unfinished =
+                matches!(block.kind, Kind::Call { .. }) && json::spells_cut_json(&block.text);
+            if is_unfinished && stop != Stop::Filtered {
+                stop = Stop::Length;
+            }
             block.is_cut = matches!(stop, Stop::Length | Stop::Filtered);
         }
         self.close(None, sealer, tell);
-        // Gemini and some servers do not tell the two apart.
-        let last_call = self.blocks.iter().rfind(|block| matches!(block.kind, Kind::Call { .. }));
-        let has_called = last_call.is_some_and(Block::is_a_whole_call);
-        (self.stop, self.usage) =
-            (if stop == Stop::End && has_called { Stop::Calls } else { stop }, usage);
+        self.stop = match stop {
+            // Gemini and some servers do not tell the two apart.
+            Stop::End if self.calls > 0 => Stop::Calls,
+            Stop::End if self.is_refusal && self.caller != Format::Chat => Stop::Filtered,
+            stop => stop,
+        };
+        self.usage = usage;
         tell(Step::End, self);
+    }
+
+    /// Its last block, and that block's index.
+    pub(crate) fn last(&self) -> Option<(&Block, u64)> {
+        Some((self.blocks.last()?, self.blocks.len() as u64 - 1))
+    }
+
+    fn call(&mut self, id: Option<&str>, name: &str, sealer: &Sealer) -> Kind {
+        let id = match id {
+            Some(id) if self.caller == Format::Messages => portable_id(id, 64).into(),
+            Some(id) => id.into(),
+            None => format!("call_dm_{}_{}", &self.id[..20], self.calls),
+        };
+        self.calls += 1;
+        let declared =
+            self.tools.iter().find(|(flat, _)| flat == name).map(|(_, tool)| tool.clone());
+        Kind::Call {
+            id: match std::mem::take(&mut self.waiting_reasoning) {
+                reasoning if reasoning.is_empty() => id,
+                reasoning => sealer.call_id(id, reasoning),
+            },
+            tool: declared.unwrap_or(Declared {
+                namespace: None,
+                name: name.into(),
+                takes_text: false,
+            }),
+        }
     }
 
     fn open(&mut self, kind: Kind, sealer: &Sealer, tell: Tell<'_>) {
         self.close(None, sealer, tell);
+        self.waiting_space.clear();
         self.blocks.push(Block { kind, text: String::new(), is_cut: false });
         self.phase = Phase::Open;
         tell(Step::Open, self);
@@ -188,10 +232,12 @@ impl Answer {
             _ if was == Phase::New => return tell(Step::Begin, self),
             _ => return,
         };
-        match (&mut block.kind, &mut self.for_the_next_id) {
-            (Kind::Thought(_), Some(waiting)) => waiting.extend(issued.map(Into::into)),
-            (Kind::Thought(seal), None) => *seal = sealer.reasoning(issued),
-            (Kind::Call { tool, .. }, _) if tool.takes_text => {
+        match &mut block.kind {
+            Kind::Thought(_) if self.caller == Format::Chat => {
+                self.waiting_reasoning.extend(issued.map(Into::into))
+            }
+            Kind::Thought(seal) => *seal = sealer.reasoning(issued),
+            Kind::Call { tool, .. } if tool.takes_text => {
                 let arguments = unescape(&block.text).unwrap_or_default();
                 let tree = Tree::of(&arguments).ok();
                 if let Some(input) =
@@ -202,26 +248,15 @@ impl Answer {
                 let text = block.text.clone();
                 tell(Step::Piece(&text), self);
             }
-            (Kind::Call { .. }, _) if block.text.is_empty() && !block.is_cut => {
-                self.add("{}", tell)
-            }
+            Kind::Call { .. } if block.text.is_empty() && !block.is_cut => self.add("{}", tell),
             _ => {}
         }
         tell(Step::Close, self);
-    }
-
-    /// Its last block, and that block's index.
-    pub(crate) fn last(&self) -> Option<(&Block, u64)> {
-        Some((self.blocks.last()?, self.blocks.len() as u64 - 1))
     }
 }
 
 impl Block {
     pub(crate) fn takes_text(&self) -> bool {
         matches!(&self.kind, Kind::Call { tool, .. } if tool.takes_text)
-    }
-
-    fn is_a_whole_call(&self) -> bool {
-        self.takes_text() || json::spells_json(&self.text)
     }
 }

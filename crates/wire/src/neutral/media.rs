@@ -1,8 +1,6 @@
 //! Images and documents, in any of the callers' formats.
 
-use bytes::BufMut;
-
-use crate::json::{Json, Value, with};
+use crate::json::{Json, Value, joined, with};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Media<'a> {
@@ -51,9 +49,7 @@ impl<'a> Media<'a> {
     pub(crate) fn url(self) -> impl Json {
         with(move |out| match self.source {
             Source::Inline { mime_type, data } => {
-                ["\"data:", mime_type, ";base64,", data, "\""]
-                    .iter()
-                    .for_each(|piece| out.put_slice(piece.as_bytes()));
+                joined(["data:", mime_type, ";base64,", data]).write(out)
             }
             Source::Url(url) => url.write(out),
             Source::Stored => "".write(out),

@@ -4,6 +4,7 @@
 
 mod answer;
 mod effort;
+mod event;
 mod fit;
 mod media;
 mod openai;
@@ -16,10 +17,11 @@ use std::borrow::Cow;
 
 use doorman_core::Refusal;
 
-pub(crate) use answer::{Answer, Block, Event, Kind, Step, Stop};
+pub(crate) use answer::{Answer, Block, Kind, Step, short_id};
 pub(crate) use effort::Effort;
+pub(crate) use event::{Event, Stop};
 pub(crate) use media::{Media, Source};
-pub(crate) use part::{Call, Outcome, Part, texts};
+pub(crate) use part::{Call, Outcome, Part, is_blank, texts};
 pub(crate) use prompt::{Choice, Origin, Prompt, Role, Shape};
 pub(crate) use schema::Traits;
 pub(crate) use tools::{Declared, Tool, as_object, flat_name};

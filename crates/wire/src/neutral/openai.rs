@@ -2,8 +2,8 @@
 
 use doorman_core::Refusal;
 
-use super::{Choice, Prompt, Shape, Traits, flat_name, unfit};
-use crate::json::{Json, Value};
+use super::{Choice, Outcome, Part, Prompt, Shape, Traits, flat_name, unfit};
+use crate::json::{Json, Value, with};
 
 impl<'a> Prompt<'a> {
     /// Reads what OpenAI's two APIs spell alike. `format` is that of the answer.
@@ -30,6 +30,29 @@ impl<'a> Prompt<'a> {
             is_strict: terms.get("strict").flag() == Some(true),
         });
         Ok(())
+    }
+
+    /// `named` gives the members of a choice of one function.
+    pub(crate) fn openai_choice<'p, M: Json>(
+        &'p self,
+        named: impl FnOnce(&'p str) -> M,
+    ) -> Option<impl Json> {
+        (self.choice != Choice::Auto).then(|| {
+            with(|out| match &self.choice {
+                Choice::Named(name) => object! { "type": "function", ..named(name) }.write(out),
+                Choice::Any => "required".write(out),
+                _ => "none".write(out),
+            })
+        })
+    }
+
+    /// These have no flag for a tool that failed.
+    pub(crate) fn say_which_failed(&mut self) {
+        for (_, part) in &mut self.parts {
+            if let Part::Outcome(Outcome { parts, is_error: true, .. }) = part {
+                parts.insert(0, Part::Text("Error:".into()));
+            }
+        }
     }
 
     /// OpenAI refuses to enforce a schema that leaves anything open, and can still follow it.

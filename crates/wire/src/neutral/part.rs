@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use doorman_core::Refusal;
 
 use super::{Media, Source, unfit};
-use crate::json::{Json, Value, paragraphs, unescape};
+use crate::json::{Value, unescape};
 use crate::request::invalid;
 
 pub(crate) enum Part<'a> {
@@ -18,7 +18,7 @@ pub(crate) enum Part<'a> {
 }
 
 pub(crate) struct Call<'a> {
-    pub(crate) id: &'a str,
+    pub(crate) id: Cow<'a, str>,
     pub(crate) name: Cow<'a, str>,
     /// Decoded. A model may have left it invalid.
     pub(crate) arguments: Cow<'a, str>,
@@ -26,7 +26,7 @@ pub(crate) struct Call<'a> {
 
 /// What a tool gave.
 pub(crate) struct Outcome<'a> {
-    pub(crate) id: &'a str,
+    pub(crate) id: Cow<'a, str>,
     pub(crate) parts: Vec<Part<'a>>,
     pub(crate) is_error: bool,
 }
@@ -36,17 +36,10 @@ impl<'a> Call<'a> {
         let decoded = arguments.spelling().and_then(unescape).map(Cow::Owned);
         let arguments = decoded.unwrap_or(arguments.raw().into());
         Self {
-            id,
+            id: id.into(),
             name,
             arguments: if arguments.trim().is_empty() { "{}".into() } else { arguments },
         }
-    }
-}
-
-impl Outcome<'_> {
-    /// For a format that has no flag for an error.
-    pub(crate) fn as_text(&self) -> impl Json {
-        paragraphs(self.is_error.then_some("Error:").into_iter().chain(texts(&self.parts)))
     }
 }
 
@@ -61,7 +54,6 @@ impl<'a> Part<'a> {
             "" => part,
             "text" | "input_text" | "output_text" => part.get("text"),
             "refusal" => part.get("refusal"),
-            "document" if part.get("source").kind() == "text" => part.get("source").get("data"),
             "video_url" | "audio_url" => return Err(unfit("audio or video in this API's form")),
             other => {
                 return match Media::of(part) {
@@ -81,17 +73,22 @@ impl<'a> Part<'a> {
         if let Self::Media(media) = self { Some(*media) } else { None }
     }
 
-    /// Anthropic and Gemini refuse a text that says nothing.
-    pub(crate) fn is_blank(&self) -> bool {
-        let Self::Text(text) = self else { return false };
-        let mut rest = text.trim_start();
-        while let Some(after) =
-            [r"\n", r"\r", r"\t"].iter().find_map(|space| rest.strip_prefix(space))
-        {
-            rest = after.trim_start();
-        }
-        rest.is_empty()
+    pub(crate) fn outcome(&self) -> Option<&Outcome<'a>> {
+        if let Self::Outcome(outcome) = self { Some(outcome) } else { None }
     }
+
+    pub(crate) fn is_blank(&self) -> bool {
+        matches!(self, Self::Text(text) if is_blank(text))
+    }
+}
+
+pub(crate) fn is_blank(spelling: &str) -> bool {
+    let mut rest = spelling.trim_start();
+    while let Some(after) = [r"\n", r"\r", r"\t"].iter().find_map(|space| rest.strip_prefix(space))
+    {
+        rest = after.trim_start();
+    }
+    rest.is_empty()
 }
 
 pub(crate) fn texts<'p, 'a: 'p>(

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use doorman_core::Refusal;
 
 use super::{Dropped, Effort, Part, Tool, texts, unfit};
-use crate::json::Value;
+use crate::json::{Json, Member, Value, list, with};
 use crate::request::SWITCHES;
 use crate::{Brought, Issuer};
 
@@ -53,6 +53,12 @@ pub(crate) enum Choice<'a> {
     Named(Cow<'a, str>),
 }
 
+impl Choice<'_> {
+    pub(crate) fn is_forced(&self) -> bool {
+        matches!(self, Self::Any | Self::Named(_))
+    }
+}
+
 /// JSON as the answer, by a schema if there is one.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Shape<'a> {
@@ -96,6 +102,14 @@ impl<'a> Prompt<'a> {
         Ok(())
     }
 
+    pub(crate) fn stop_list(&self) -> Option<impl Json> {
+        (!self.stops.is_empty()).then(|| list(self.stops.iter().copied()))
+    }
+
+    pub(crate) fn setting_members(&self) -> impl Json {
+        with(|out| self.settings.iter().for_each(|(name, value)| Member(name, *value).write(out)))
+    }
+
     /// The system text that opens it, and the turns after that: the assistant's and the others'.
     pub(crate) fn turns(
         &self,
@@ -103,7 +117,7 @@ impl<'a> Prompt<'a> {
         // With nothing else, system text is all that there is to answer.
         let opening = self.parts.iter().position(|(role, _)| *role != Role::System).unwrap_or(0);
         let (system, rest) = self.parts.split_at(opening);
-        let system = texts(system.iter().map(|(_, part)| part).filter(|part| !part.is_blank()));
+        let system = texts(system.iter().map(|(_, part)| part));
         (
             system,
             rest.chunk_by(|(one, _), (next, _)| {

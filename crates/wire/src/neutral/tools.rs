@@ -4,20 +4,25 @@ use std::borrow::Cow;
 
 use doorman_core::Refusal;
 
-use super::{Prompt, digest, is_portable, is_portable_letter};
+use super::{digest, is_portable, is_portable_letter};
 use crate::json::{self, Json, Value, escape};
 use crate::request::invalid;
 
 const MOST_NAME_BYTES: usize = 64;
 
+const NO_INPUT: &str = r#"{"type":"object","properties":{},"additionalProperties":false}"#;
+
 /// What a tool that takes free text takes instead.
 const TEXT_INPUT: &str = r#"{"type":"object","properties":{"input":{"type":"string"}},"required":["input"],"additionalProperties":false}"#;
 
+#[derive(Default)]
 pub(crate) struct Tool<'a> {
     pub(crate) name: Cow<'a, str>,
     pub(crate) description: Option<Cow<'a, str>>,
     pub(crate) schema: Value<'a>,
     pub(crate) is_strict: bool,
+    /// Whether it only says that an earlier one of its name is no longer offered.
+    pub(crate) is_withdrawn: bool,
     /// How the caller knows it, if not as a function of that name.
     pub(crate) declared: Option<Declared>,
 }
@@ -54,6 +59,7 @@ impl<'a> Tool<'a> {
             }),
             name,
             description,
+            is_withdrawn: false,
             schema: tool.get("parameters").or(tool.get("input_schema")),
             is_strict: tool.get("strict").flag() == Some(true),
         })
@@ -65,6 +71,7 @@ impl<'a> Tool<'a> {
             _ if self.declared.as_ref().is_some_and(|declared| declared.takes_text) => {
                 TEXT_INPUT.into()
             }
+            schema if schema.children().next().is_none() && self.is_strict => NO_INPUT.into(),
             schema if schema.children().next().is_none() => {
                 r#"{"type":"object","properties":{}}"#.into()
             }
@@ -80,11 +87,19 @@ pub(crate) fn flat_name<'a>(namespace: Option<&str>, name: &'a str) -> Cow<'a, s
         None | Some("functions") => Cow::Borrowed(name),
         Some(namespace) => format!("{}__{name}", namespace.trim_end_matches('_')).into(),
     };
-    if is_portable(&flat, MOST_NAME_BYTES) {
+    let begins_well = flat.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+    if begins_well && is_portable(&flat, MOST_NAME_BYTES) {
         return flat;
     }
-    let readable = flat.chars().map(|letter| if is_portable_letter(letter) { letter } else { '_' });
-    format!("{}_{}", readable.take(40).collect::<String>(), digest(&flat)).into()
+    // The airlock leaves an identifier alone, so no other text may be made to look like one.
+    let is_identifier =
+        flat.chars().all(|letter| is_portable_letter(letter) || ".:".contains(letter));
+    let readable = if is_identifier {
+        flat[..flat.len().min(40)].replace(['.', ':'], "_")
+    } else {
+        "tool".into()
+    };
+    format!("{}{readable}_{}", if begins_well { "" } else { "_" }, digest(&flat)).into()
 }
 
 /// Arguments for a format that takes only an object. The tool will refuse the stand-in for any
@@ -93,15 +108,5 @@ pub(crate) fn as_object(arguments: &str) -> Cow<'_, str> {
     match arguments.trim_start().starts_with('{') && json::check(arguments.as_bytes()).is_ok() {
         true => arguments.into(),
         false => object! { "invalid_arguments": escape(arguments) }.into_string().into(),
-    }
-}
-
-impl Prompt<'_> {
-    /// Of tools with one name, keeps the last.
-    pub(crate) fn settle_tools(&mut self) {
-        let mut seen = std::collections::HashSet::new();
-        self.tools.reverse();
-        self.tools.retain(|tool| seen.insert(tool.name.clone()));
-        self.tools.reverse();
     }
 }

@@ -8,7 +8,7 @@ use doorman_core::{
 
 use crate::json::{Json, escape};
 use crate::neutral::unfit;
-use crate::{Brought, Issuer};
+use crate::{Brought, Issuer, Request, request::invalid};
 
 /// Where a request goes, and on what terms.
 #[derive(Clone, Copy)]
@@ -23,8 +23,8 @@ pub struct Address<'a> {
     pub quirks: Quirks,
     /// The cap on output, should the caller have set none.
     pub output_cap: Option<u64>,
-    /// The output past which it would silently drop some of the prompt.
-    pub output_room: Option<u64>,
+    /// The tokens past which it would silently drop some of the prompt.
+    pub window: Option<u64>,
     /// The fields that choose among the deployment's capacity classes, each with the JSON to give
     /// it, or nothing to leave it out. The caller's values for them never go.
     pub switches: &'a [(String, Option<String>)],
@@ -52,12 +52,10 @@ impl<'a> Address<'a> {
         if api != Api::Gemini {
             set(("model", ["\"", &escape(self.model), "\""].concat().into()));
         }
-        if !self.format.generates() {
-            return;
-        }
-        for (name, value) in self.switches {
-            value.iter().for_each(|value| set((name, value.into())));
-        }
+        let switches = self.switches.iter().filter(|_| self.format.generates());
+        switches
+            .filter_map(|(name, value)| Some((&**name, value.as_ref()?.into())))
+            .for_each(&mut set);
         if self.forbids_storing() {
             set(("store", "false".into()));
         }
@@ -68,6 +66,7 @@ impl<'a> Address<'a> {
         };
         match api {
             Api::Vllm => set(("cache_salt", tag())),
+            _ if !self.format.generates() => {}
             // It has no salt, so it must not read its cache at all.
             Api::LlamaCpp => set(("cache_prompt", "false".into())),
             Api::Openai | Api::Azure
@@ -120,23 +119,39 @@ impl<'a> Address<'a> {
         }
     }
 
-    /// Refuses a request that has something which the model does not take.
-    pub(crate) fn refuse_any(
-        &self,
-        had: impl IntoIterator<Item = (Quirk, bool)>,
-    ) -> Result<(), Refusal> {
-        let Some((quirk, _)) =
-            had.into_iter().find(|(quirk, is_had)| *is_had && self.quirks.has(*quirk))
-        else {
-            return Ok(());
-        };
-        Err(unfit(match quirk {
+    /// Refuses a request that `has` something which the model does not take.
+    pub(crate) fn refuse_any(&self, has: impl Fn(Quirk) -> bool) -> Result<(), Refusal> {
+        use Quirk::*;
+        let meaningful = [Stop, N, LogitBias, ForcedTool, ToolChoice, Prefill, ImageUrls];
+        let refused = meaningful.into_iter().find(|quirk| self.quirks.has(*quirk) && has(*quirk));
+        refused.map_or(Ok(()), |quirk| Err(Self::refusal_of(quirk)))
+    }
+
+    pub(crate) fn refusal_of(quirk: Quirk) -> Refusal {
+        unfit(match quirk {
             Quirk::Stop => "stop strings",
             Quirk::N => "more than one choice",
             Quirk::LogitBias => "`logit_bias`",
             Quirk::ImageUrls => "an image by its URL",
+            Quirk::Prefill => "a last turn that is the assistant's",
             _ => "this `tool_choice`",
-        }))
+        })
+    }
+
+    /// `cap`, or else what the window has left beside `request` and `growth` more bytes.
+    pub(super) fn cap_within_window(
+        &self,
+        cap: Option<u64>,
+        request: &Request<'_>,
+        growth: usize,
+    ) -> Result<Option<u64>, Refusal> {
+        let Some(window) = self.window else { return Ok(cap) };
+        let message = "Ollama might cut a prompt this long, and would not say so. The operator can \
+            give the model a larger context, and state it in `max_input_tokens`.";
+        match window.saturating_sub(request.longest_prompt().most + growth as u64) {
+            0 => Err(invalid(message).because("prompt_too_long")),
+            room => Ok(self.format.generates().then(|| cap.unwrap_or(room).min(room))),
+        }
     }
 }
 

@@ -24,6 +24,12 @@ pub(super) fn edit(
     output_cap: Option<u64>,
     whole: &Bytes,
 ) -> Result<Outgoing, Refusal> {
+    let output_cap = address.cap_within_window(output_cap, request, 0)?;
+    // Under Anthropic's current version, no model takes them.
+    let is_current = || request.edition.as_ref().is_none_or(|edition| edition.is_current());
+    let more: &[_] =
+        if request.format.is_anthropic() && is_current() { &[Quirk::Sampling] } else { &[] };
+    let address = &Address { quirks: address.quirks.and(more), ..*address };
     let (mut outgoing, mut dropped) =
         (Outgoing { output_cap, ..Outgoing::default() }, Dropped::default());
     let opened = (!address.brought.is_empty()).then(|| {
@@ -48,7 +54,9 @@ pub(super) fn edit(
     let name = prompt_name(request.format);
     let can_share = opened.is_none() && !address.upstream.is_scrubbed();
     let shared = body.get(name).filter(|json| can_share && json.len() >= WORTH_SHARING_BYTES);
-    shared.iter().for_each(|_| edits.set((name, "[]".into())));
+    if shared.is_some() {
+        edits.set((name, "[]".into()));
+    }
     let edited = Bytes::from(edits.apply()?);
     outgoing.body = match shared {
         None => edited.into(),
@@ -64,17 +72,17 @@ pub(super) fn edit(
     Ok(Outgoing { dropped: edits.dropped.0, ..outgoing })
 }
 
-struct Edits<'a> {
-    request: &'a Request<'a>,
-    address: &'a Address<'a>,
-    body: &'a Object<'a>,
+pub(super) struct Edits<'a> {
+    pub(super) request: &'a Request<'a>,
+    pub(super) address: &'a Address<'a>,
+    pub(super) body: &'a Object<'a>,
     /// One for each member at most.
     list: Vec<(&'a str, Edit<'a>)>,
-    dropped: Dropped,
+    pub(super) dropped: Dropped,
 }
 
 impl<'a> Edits<'a> {
-    fn set(&mut self, (name, json): Field<'a>) {
+    pub(super) fn set(&mut self, (name, json): Field<'a>) {
         let json = match json {
             Cow::Borrowed(json) => json.as_bytes().into(),
             Cow::Owned(json) => json.into_bytes().into(),
@@ -90,12 +98,10 @@ impl<'a> Edits<'a> {
     }
 
     /// Removes it, and tells the caller if it said something.
-    fn leave_out(&mut self, name: &'a str) {
-        self.body
-            .get(name)
-            .filter(|json| *json != b"false")
-            .iter()
-            .for_each(|_| self.dropped.note(name));
+    pub(super) fn leave_out(&mut self, name: &'a str) {
+        if self.body.get(name).is_some_and(|json| json != b"false") {
+            self.dropped.note(name);
+        }
         self.remove(name);
     }
 
@@ -162,61 +168,6 @@ impl<'a> Edits<'a> {
             self.set((usual, number(cap)));
         }
         unwanted.into_iter().flatten().for_each(|name| self.remove(name));
-    }
-
-    /// Leaves out what the model refuses, unless that would change the meaning.
-    fn fit(&mut self) -> Result<(), Refusal> {
-        let Self { request, address, body, .. } = *self;
-        let refuses = |quirk| address.quirks.has(quirk);
-        let is_given =
-            |name| body.get(name).is_some_and(|json| !matches!(json, b"[]" | b"{}" | b"\"\""));
-        let choice =
-            request.word("tool_choice", &[]).or_else(|| request.word("tool_choice", &["type"]));
-        let choice = choice.as_deref().unwrap_or("auto");
-        address.refuse_any([
-            (Quirk::Stop, is_given("stop")),
-            (Quirk::N, request.choices > 1),
-            (Quirk::LogitBias, is_given("logit_bias")),
-            (Quirk::ForcedTool, !matches!(choice, "auto" | "none")),
-            (Quirk::ToolChoice, choice == "none" && is_given("tools")),
-            (
-                Quirk::ImageUrls,
-                refuses(Quirk::ImageUrls) && request.has_media(|media| !media.is_inline()),
-            ),
-        ])?;
-        let is_unthinking = request.effort().is_some_and(|effort| effort == "none");
-        let settings = ["temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty"];
-        settings
-            .into_iter()
-            .filter(|name| address.drops(name, is_unthinking))
-            .for_each(|name| self.leave_out(name));
-        let has_no_effort = refuses(Quirk::Effort) || (is_unthinking && refuses(Quirk::NoThinking));
-        let thinking = request.word("thinking", &["type"]).unwrap_or_default();
-        let refused = [
-            ("stop", refuses(Quirk::Stop)),
-            ("n", refuses(Quirk::N)),
-            ("store", refuses(Quirk::Store)),
-            ("tool_choice", refuses(Quirk::ToolChoice)),
-            ("reasoning_effort", has_no_effort || body.get("reasoning_effort").is_none()),
-            ("reasoning", has_no_effort),
-            ("thinking", thinking == "disabled" && refuses(Quirk::NoThinking)),
-            ("thinking", thinking == "adaptive" && refuses(Quirk::AdaptiveThinking)),
-        ];
-        refused
-            .into_iter()
-            .filter(|(_, is_refused)| *is_refused)
-            .for_each(|(name, _)| self.leave_out(name));
-        if thinking == "enabled" && refuses(Quirk::ThinkingBudget) {
-            self.dropped.note("budget_tokens");
-            let display =
-                request.word("thinking", &["display"]).filter(|display| display == "omitted");
-            let adaptive = object! {
-                "type": "adaptive",
-                "display": display.as_deref().unwrap_or("summarized"),
-            };
-            self.set(("thinking", adaptive.into_string().into()));
-        }
-        Ok(())
     }
 
     /// A switch that only the configuration knows takes a second scan.

@@ -1,6 +1,7 @@
 //! A request as one upstream gets it.
 
 mod address;
+mod fit;
 mod like;
 mod translated;
 
@@ -37,7 +38,7 @@ impl Request<'_> {
             _ if !address.format.generates() => None,
             // Anthropic wants one, and all its current models can write this much.
             None if address.format == Format::Messages => Some(32_000),
-            cap => cap.into_iter().chain(address.output_room).min(),
+            cap => cap,
         };
         // It is priced apart, so only the deployment may ask for it.
         let geo = self.body.get("inference_geo").filter(|geo| *geo != b"\"global\"");

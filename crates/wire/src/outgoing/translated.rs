@@ -3,7 +3,7 @@
 use bytes::{BufMut, BytesMut};
 use doorman_core::{Format, Refusal};
 
-use super::address::{Field, number};
+use super::address::Field;
 use super::{Address, Outgoing};
 use crate::answer::Translation;
 use crate::gemini::embeddings::{self, Embeddings};
@@ -19,6 +19,7 @@ pub(super) fn translate(
     address: &Address<'_>,
     mut output_cap: Option<u64>,
 ) -> Result<Outgoing, Refusal> {
+    address.brought.check()?;
     let body = request.root()?;
     if request.written_choices > 1 {
         return Err(unfit("more than one choice in this API's form"));
@@ -33,7 +34,6 @@ pub(super) fn translate(
         Format::Messages => messages::read_prompt(origin)?,
         _ => Prompt::default(),
     };
-    prompt.settle_tools();
     prompt.fit(address)?;
     let metadata = request.other_metadata.as_deref().or(request.body.get("metadata"));
     if metadata.is_some_and(|json| json.contains(&b'"')) {
@@ -49,11 +49,11 @@ pub(super) fn translate(
     // A translated answer's id cannot be followed, so nothing is to be kept for it.
     let address = &Address { may_store: false, ..*address };
     address.own_fields(request.body.get("prompt_cache_key"), &mut set);
-    address.cap_name().zip(output_cap).into_iter().for_each(|(name, cap)| set((name, number(cap))));
     if request.stream && address.format != Format::Gemini {
         set(("stream", "true".into()));
-        (address.format == Format::Chat)
-            .then(|| set(("stream_options", r#"{"include_usage":true}"#.into())));
+    }
+    if request.stream && address.format == Format::Chat {
+        set(("stream_options", r#"{"include_usage":true}"#.into()));
     }
     match address.format {
         Format::Responses => responses::write_prompt(&mut prompt, &mut out),
@@ -66,39 +66,38 @@ pub(super) fn translate(
         }
         _ => chat::write_prompt(&mut prompt, address, &mut out),
     }?;
+    let output_cap = address.cap_within_window(
+        output_cap,
+        request,
+        out.len().saturating_sub(request.json.len()),
+    )?;
+    address.cap_name().map(|name| Member(name, output_cap)).write(&mut out);
     out.put_u8(b'}');
 
     let issued = prompt.parts.iter().filter_map(|(_, part)| match part {
         Part::Reasoning(issued) => Some(issued.as_bytes().to_vec()),
         _ => None,
     });
+    let issued = issued.collect();
     let translation = match request.format {
         Format::Embeddings => Translation::Embeddings(Embeddings {
             model: address.model.into(),
             inputs: body.get("input").each().count(),
             is_base64: body.get("encoding_format").text() == "base64",
         }),
-        _ => Translation::Turn(answer(request, address, &prompt)),
+        caller => {
+            let mut answer = Answer::to(&mut prompt, caller, address);
+            if caller == Format::Responses {
+                answer.echo = responses::echo(body);
+            }
+            Translation::Turn(Box::new(answer))
+        }
     };
     Ok(Outgoing {
         body: out.freeze().into(),
-        issued: issued.collect(),
+        issued,
         output_cap,
         translation: Some(Box::new(translation)),
         dropped: prompt.dropped.0,
     })
-}
-
-fn answer(request: &Request<'_>, address: &Address<'_>, prompt: &Prompt<'_>) -> Answer {
-    let mut answer = Answer::new(address.request_id, address.model);
-    let declared = prompt
-        .tools
-        .iter()
-        .filter_map(|tool| Some((tool.name.to_string(), tool.declared.clone()?)));
-    answer.tools = declared.collect();
-    answer.for_the_next_id = (request.format == Format::Chat).then(Vec::new);
-    if address.format == Format::Gemini && prompt.is_one_call_at_a_time {
-        answer.most_calls = 1;
-    }
-    answer
 }

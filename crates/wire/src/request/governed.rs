@@ -28,7 +28,7 @@ const RESPONSES: &[&str] = names!(
 const MESSAGES: &[&str] = names!(
     "messages" "max_tokens" "tools" "tool_choice" "temperature" "top_p" "top_k" "thinking" "output_config"
     "output_format" "mcp_servers" "container" "inference_geo" "thread" "fallbacks" "resumption"
-    "billing_policy" "fallback_credit_token"
+    "billing_policy" "fallback_credit_token" "context_management"
 );
 const EMBEDDINGS: &[&str] = names!("input");
 
@@ -58,8 +58,10 @@ fn is_notable(key: &[u8]) -> bool {
     matches!(
         key,
         b"source" | b"data" | b"signature" | b"thinking" | b"summary" | b"tools" | b"definition"
-    ) || matches!(key, b"container" | b"container_id" | b"vector_store_ids")
-        || key.starts_with(b"file")
+    ) || matches!(
+        key,
+        b"container" | b"container_id" | b"vector_store_ids" | b"skill_id" | b"audio" | b"ttl"
+    ) || key.starts_with(b"file")
         || key.starts_with(b"encrypted_")
         || key.ends_with(b"_url")
         || key.contains(&b'\\')

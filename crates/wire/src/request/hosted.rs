@@ -43,6 +43,13 @@ pub(crate) fn is_offline_search(tool: Value<'_>) -> bool {
     tool.kind() == "web_search" && tool.get("external_web_access").flag() == Some(false)
 }
 
+/// Anthropic's types end in a date.
+pub(crate) fn undated(kind: &str) -> &str {
+    let is_a_date =
+        |date: &str| date.len() == 8 && date.starts_with("20") && date.parse::<u32>().is_ok();
+    kind.rsplit_once('_').filter(|(_, date)| is_a_date(date)).map_or(kind, |(name, _)| name)
+}
+
 /// The tools that are declared among the messages.
 pub(super) fn added_later<'a>(request: &'a Request<'_>) -> Vec<Value<'a>> {
     let mut tools = Vec::new();
@@ -72,8 +79,7 @@ impl Found {
     fn add(&mut self, tool: Value<'_>) -> Result<(), JsonError> {
         Object::scan(tool.raw().as_bytes(), &["type", "function"], Spelling::Unmistakable)?;
         let kind = tool.kind();
-        // Anthropic's types end in a date.
-        let kind = kind.split_once("_20").map_or(&*kind, |(name, _)| name);
+        let kind = undated(&kind);
         let is_callers = match (self.format, kind) {
             (_, "function" | "custom") => true,
             // Gemini's own tools have no type.

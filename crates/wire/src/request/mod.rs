@@ -12,7 +12,7 @@ use doorman_core::{Code, Edition, Format, Refusal, ServiceTier};
 use serde::Deserialize;
 
 pub(crate) use governed::{SWITCHES, prompt_name, scan as scan_governed};
-pub(crate) use hosted::is_offline_search;
+pub(crate) use hosted::{is_offline_search, undated};
 pub use intent::Metadata;
 pub use size::InputTokens;
 

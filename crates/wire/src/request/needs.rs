@@ -35,9 +35,26 @@ impl Request<'_> {
 
     /// Whether it may ask for a cache entry that is kept for longer, at a higher price.
     pub fn may_cache_for_long(&self) -> bool {
-        let has =
-            |text: &str| memchr::memmem::find(self.json.as_bytes(), text.as_bytes()).is_some();
-        has("\"ttl\"") && (has("\"1h\"") || has("\"12h\""))
+        let mut may = false;
+        each_object(self.notable(), &mut |object| {
+            may |= matches!(&*object.get("ttl").text(), "1h" | "12h")
+        });
+        may
+    }
+
+    /// Whether it names a prompt that the provider holds, of any length.
+    pub fn names_a_stored_prompt(&self) -> bool {
+        self.body.get("prompt").is_some()
+    }
+
+    pub(crate) fn ends_with_the_assistant(&self) -> bool {
+        let last = self
+            .root()
+            .ok()
+            .and_then(|root| root.get("messages").children().last())
+            .unwrap_or_default();
+        last.get("role").text() == "assistant"
+            && last.get("content").each().any(|part| part.raw().len() > 2)
     }
 
     /// Whether it asks the provider not to keep its answer.

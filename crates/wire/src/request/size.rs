@@ -9,6 +9,8 @@ use crate::state::{each_object, seal_key};
 
 /// The most that any provider counts for one image, rounded up.
 const MOST_TOKENS_IN_AN_IMAGE: u64 = 50_000;
+/// Ollama scales an image down, to fewer than this.
+const MOST_TOKENS_IN_A_SCALED_IMAGE: u64 = 2_048;
 const USUAL_TOKENS_IN_AN_ATTACHMENT: u64 = 1_500;
 
 /// Bounds on a request's input.
@@ -30,35 +32,45 @@ impl InputTokens {
 
     /// Attachments are not read as text, so their size says little.
     pub(super) fn of(request: Value<'_>) -> Self {
+        Self::with_images_at(MOST_TOKENS_IN_AN_IMAGE, request)
+    }
+
+    fn with_images_at(most_in_an_image: u64, request: Value<'_>) -> Self {
         let (mut text, mut sealed) = (request.raw().len(), 0);
-        let (mut inline, mut elsewhere, mut likely) = (0, 0, 0);
+        let (mut attached, mut likely) = (0, 0);
         each_object(request, &mut |part| {
-            sealed += seal_key(part).map_or(0, |key| part.get(key).raw().len());
+            sealed += seal_key(&part.kind()).map_or(0, |key| part.get(key).raw().len());
             let Some(Media { is_image, source, .. }) = Media::of(part) else { return };
-            let most = if is_image { MOST_TOKENS_IN_AN_IMAGE } else { u64::MAX };
             likely += USUAL_TOKENS_IN_AN_ATTACHMENT;
-            match source {
-                Source::Inline { data, .. } => {
-                    text = text.saturating_sub(data.len());
-                    inline += most.min(data.len() as u64);
-                }
-                Source::Url(_) | Source::Stored => elsewhere += most.min(Self::LARGEST_CONTEXT),
+            if let Source::Inline { data, .. } = source {
+                text = text.saturating_sub(data.len());
             }
+            // A few bytes can be a large image.
+            attached += match source {
+                _ if is_image => most_in_an_image,
+                Source::Inline { data, .. } => data.len() as u64,
+                Source::Url(_) | Source::Stored => Self::LARGEST_CONTEXT,
+            };
         });
         Self {
-            most: text as u64 + inline + elsewhere.min(Self::LARGEST_CONTEXT),
+            most: text as u64 + attached.min(Self::LARGEST_CONTEXT),
             likely: Usage::estimate_tokens(text.saturating_sub(sealed)) + likely,
         }
     }
 }
 
 impl Request<'_> {
-    /// Of the most that the model must hold at once, which for embeddings is one input.
+    /// Of the most that a self-hosted model must hold at once, which for embeddings is one input.
     pub fn longest_prompt(&self) -> InputTokens {
-        let input = (self.format == Format::Embeddings).then(|| self.root().ok()).flatten();
-        let lengths = input.into_iter().flat_map(|root| root.get("input").each());
-        let longest = lengths.filter(|one| one.count().is_none()).map(|one| one.raw().len()).max();
-        longest.map_or(self.input_tokens, InputTokens::of_text)
+        let inputs = (self.format == Format::Embeddings).then(|| self.root().ok()).flatten();
+        let inputs = inputs.into_iter().flat_map(|root| root.get("input").each());
+        match inputs.filter(|one| one.count().is_none()).map(|one| one.raw().len()).max() {
+            Some(bytes) => InputTokens::of_text(bytes),
+            None if self.body.is_notable => {
+                InputTokens::with_images_at(MOST_TOKENS_IN_A_SCALED_IMAGE, self.notable())
+            }
+            None => self.input_tokens,
+        }
     }
 
     /// What it counts for in a rate limit before it is answered.

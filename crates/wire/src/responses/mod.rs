@@ -7,5 +7,5 @@ mod write_prompt;
 
 pub(crate) use read_answer::Reader;
 pub(crate) use read_prompt::read_prompt;
-pub(crate) use write_answer::{Writer, write_failure};
+pub(crate) use write_answer::{Writer, echo, write_failure};
 pub(crate) use write_prompt::write_prompt;

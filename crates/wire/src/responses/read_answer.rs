@@ -1,15 +1,24 @@
 use crate::answer::{AnswerFault, Progress, Read, Seen, Sink};
 use crate::chat;
 use crate::complaint::Complaint;
-use crate::json::Value;
+use crate::json::{Tree, Value};
 use crate::neutral::{Event, Stop};
 
 #[derive(Default)]
 pub(crate) struct Reader {
+    open: Option<Open>,
     /// Whether any of the open item came in pieces. Some servers send an item only when it is done.
     has_pieces: bool,
-    has_opened_call: bool,
-    has_refused: bool,
+    /// The indexes of items that began while another was open, and are passed on whole.
+    deferred: Vec<Option<u64>>,
+    /// The JSON of those that are done.
+    waiting: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    index: Option<u64>,
+    is_aside: bool,
 }
 
 impl Read for Reader {
@@ -24,31 +33,46 @@ impl Read for Reader {
         progress: &mut Progress,
         sink: Sink<'_>,
     ) -> Result<Seen, AnswerFault> {
-        let (kind, item) = (event.kind(), event.get("item"));
+        let (kind, index) = (event.kind(), event.get("output_index").count());
         let kind = kind.strip_prefix("response.").unwrap_or(&kind);
+        let is_deferred = self.deferred.contains(&index);
         if let Some(of) = kind.strip_suffix(".delta") {
-            let piece = event.get("delta").spelling().unwrap_or_default();
-            self.has_pieces = true;
-            self.has_refused |= of == "refusal";
-            match of {
-                "output_text" | "refusal" => sink(Event::Text(piece)),
-                "reasoning_summary_text" | "reasoning_text" => sink(Event::Thought(piece)),
-                "function_call_arguments" => sink(Event::Arguments(piece)),
-                _ => {}
+            if !is_deferred {
+                self.piece(of, event.get("delta").spelling().unwrap_or_default(), sink);
             }
             return Ok(Seen::Piece);
         }
+        let item = event.get("item");
         match kind {
             "error" => return Err(AnswerFault::Reported(Complaint::of(event))),
-            "output_item.added" if item.kind() == "function_call" => {
-                (self.has_pieces, self.has_opened_call) = (false, true);
-                sink(call(item));
+            "output_item.added" => {
+                if self.open.is_some_and(|open| open.index != index) {
+                    self.deferred.push(index);
+                } else if item.kind() == "function_call" {
+                    self.open = Some(Open { index, is_aside: false });
+                    sink(call(item));
+                    return Ok(Seen::Content);
+                } else {
+                    self.open = Some(Open { index, is_aside: is_aside(item) });
+                }
+                return Ok(Seen::Nothing);
             }
-            "output_item.done" => self.item(item, sink),
-            "reasoning_summary_part.added" if event.count_of("summary_index") > 0 => {
-                sink(Event::Thought(r"\n\n"))
+            "output_item.done" if is_deferred && self.open.is_some() => {
+                self.waiting.push(item.raw().into())
             }
-            "completed" | "incomplete" | "failed" => self.end(event.get("response"), progress)?,
+            "output_item.done" => {
+                self.item(item, sink);
+                self.pass_on_the_waiting(sink);
+            }
+            "reasoning_summary_part.added"
+                if event.count_of("summary_index") > 0 && !is_deferred =>
+            {
+                sink(Event::Thought(r"\n\n"));
+            }
+            "completed" | "incomplete" | "failed" => {
+                self.pass_on_the_waiting(sink);
+                end(event.get("response"), progress)?;
+            }
             _ => return Ok(Seen::Nothing),
         }
         Ok(Seen::Content)
@@ -62,7 +86,7 @@ impl Read for Reader {
     ) -> Result<(), AnswerFault> {
         response.get("output").children().for_each(|item| self.item(item, sink));
         if response.get("output").is_array() {
-            self.end(response, progress)
+            end(response, progress)
         } else {
             Err(AnswerFault::Garbled)
         }
@@ -70,55 +94,82 @@ impl Read for Reader {
 }
 
 impl Reader {
+    fn piece(&mut self, of: &str, piece: &str, sink: Sink<'_>) {
+        self.has_pieces = true;
+        sink(match of {
+            "output_text" if self.open.is_some_and(|open| open.is_aside) => Event::Aside(piece),
+            "output_text" => Event::Text(piece),
+            "refusal" => Event::Refusal(piece),
+            "reasoning_summary_text" | "reasoning_text" => Event::Thought(piece),
+            "function_call_arguments" => Event::Arguments(piece),
+            _ => return,
+        });
+    }
+
+    fn pass_on_the_waiting(&mut self, sink: Sink<'_>) {
+        for item in std::mem::take(&mut self.waiting) {
+            (self.open, self.has_pieces) = (None, false);
+            Tree::of(&item).iter().for_each(|item| self.item(item.root(), sink));
+        }
+    }
+
     /// Takes an item that is done.
     fn item(&mut self, item: Value<'_>, sink: Sink<'_>) {
-        let (has_pieces, is_open) =
-            (std::mem::take(&mut self.has_pieces), std::mem::take(&mut self.has_opened_call));
-        let parts = item.get("summary").children().chain(item.get("content").children());
-        let texts =
-            parts.clone().filter_map(|part| part.get("text").or(part.get("refusal")).spelling());
-        let unsent = texts.filter(|_| !has_pieces);
+        let (has_pieces, was_open) =
+            (std::mem::take(&mut self.has_pieces), self.open.take().is_some());
+        let parts = item
+            .get("summary")
+            .children()
+            .chain(item.get("content").children())
+            .filter(|_| !has_pieces);
         match &*item.kind() {
             "message" => {
-                self.has_refused |= parts.clone().any(|part| part.kind() == "refusal");
-                unsent.for_each(|text| sink(Event::Text(text)));
+                for part in parts {
+                    let text = part.get("text").spelling().unwrap_or_default();
+                    sink(if is_aside(item) { Event::Aside(text) } else { Event::Text(text) });
+                    sink(Event::Refusal(part.get("refusal").spelling().unwrap_or_default()));
+                }
+                sink(Event::Break);
             }
             "reasoning" => {
-                sink(Event::Thought(&unsent.collect::<Vec<_>>().join(r"\n\n")));
-                item.get("encrypted_content")
-                    .filled()
-                    .iter()
-                    .for_each(|_| sink(Event::Reasoning(item.raw())));
+                let texts: Vec<_> = parts.filter_map(|part| part.get("text").spelling()).collect();
+                sink(Event::Thought(&texts.join(r"\n\n")));
+                if item.get("encrypted_content").filled().is_some() {
+                    sink(Event::Reasoning(item.raw()));
+                }
             }
             "function_call" => {
-                (!is_open).then(|| sink(call(item)));
+                if !was_open {
+                    sink(call(item));
+                }
                 let arguments = item.get("arguments").spelling().filter(|_| !has_pieces);
                 sink(Event::Arguments(arguments.unwrap_or_default()));
             }
             _ => {}
         }
     }
+}
 
-    fn end(&self, response: Value<'_>, progress: &mut Progress) -> Result<(), AnswerFault> {
-        // Earlier events only echo the tier that was asked for.
-        progress.note_tier(response.get("service_tier"));
-        progress.usage = chat::usage(response.get("usage"));
-        let status = response.get("status").text();
-        progress.finish(
-            match (&*status, &*response.get("incomplete_details").get("reason").text()) {
-                ("incomplete", "content_filter") => Stop::Filtered,
-                ("incomplete", _) => Stop::Length,
-                ("completed" | "", _) if self.has_refused => Stop::Filtered,
-                ("completed" | "", _) => Stop::End,
-                (other, _) => Stop::Failed(other.into()),
-            },
-        );
-        if status == "failed" {
-            return Err(AnswerFault::Reported(Complaint::of(response.get("error"))));
-        }
-        progress.is_done = true;
-        Ok(())
+fn end(response: Value<'_>, progress: &mut Progress) -> Result<(), AnswerFault> {
+    // Earlier events only echo the tier that was asked for.
+    progress.note_tier(response.get("service_tier"));
+    progress.usage = chat::usage(response.get("usage"));
+    let status = response.get("status").text();
+    progress.finish(match (&*status, &*response.get("incomplete_details").get("reason").text()) {
+        ("incomplete", "content_filter") => Ok(Stop::Filtered),
+        ("incomplete", _) => Ok(Stop::Length),
+        ("completed" | "", _) => Ok(Stop::End),
+        (other, _) => Err(other),
+    });
+    if status == "failed" {
+        return Err(AnswerFault::Reported(Complaint::of(response.get("error"))));
     }
+    progress.is_done = true;
+    Ok(())
+}
+
+fn is_aside(message: Value<'_>) -> bool {
+    message.get("phase").text() == "commentary"
 }
 
 fn call(item: Value<'_>) -> Event<'_> {

@@ -16,6 +16,8 @@ const READ: [&str; 9] = [
     "include",
 ];
 
+const MOST_NAMESPACE_BYTES: usize = 256 + "\"\"".len();
+
 const MEANINGFUL: [&str; 3] = ["prompt", "moderation", "access_programs"];
 
 pub(crate) fn read_prompt(origin: Origin<'_>) -> Result<Prompt<'_>, Refusal> {
@@ -31,6 +33,9 @@ pub(crate) fn read_prompt(origin: Origin<'_>) -> Result<Prompt<'_>, Refusal> {
         false => prompt.add(Role::User, input)?,
     }
     prompt.take_openai_terms(body, text.get("format"))?;
+    if !matches!(&*reasoning.get("mode").text(), "" | "standard") {
+        return Err(unfit("this `reasoning.mode`"));
+    }
     if text.get("verbosity").exists() {
         prompt.dropped.note("verbosity");
     }
@@ -72,14 +77,14 @@ fn read_item<'a>(
         }
         "custom_tool_call" => {
             let arguments = object! { "input": item.get("input") }.into_string().into();
-            (Role::Assistant, Part::Call(Call { id, name: name(), arguments }))
+            (Role::Assistant, Part::Call(Call { id: id.into(), name: name(), arguments }))
         }
         "function_call_output" | "custom_tool_call_output" if id.is_empty() => {
             return prompt.add(Role::User, item.get("output"));
         }
         "function_call_output" | "custom_tool_call_output" => {
             let parts = Part::all_of(item.get("output"))?;
-            (Role::User, Part::Outcome(Outcome { id, parts, is_error: false }))
+            (Role::User, Part::Outcome(Outcome { id: id.into(), parts, is_error: false }))
         }
         "additional_tools" | "tool_search_output" => {
             return read_tools(item.get("tools"), None, prompt);
@@ -111,6 +116,10 @@ fn read_tools<'a>(
         match &*tool.kind() {
             kind @ ("function" | "custom") => {
                 prompt.tools.push(Tool::of(tool, namespace, kind == "custom")?)
+            }
+            // Each of its tools repeats the name.
+            "namespace" if tool.get("name").raw().len() > MOST_NAMESPACE_BYTES => {
+                return Err(unfit("a namespace whose name is over 256 bytes"));
             }
             "namespace" => read_tools(tool.get("tools"), tool.get("name").filled(), prompt)?,
             // Every tool is sent, deferred or not, so there is nothing to search for.

@@ -3,7 +3,7 @@ use doorman_core::{Format, Refusal, Usage};
 
 use crate::answer::Write;
 use crate::error::{account, error};
-use crate::json::{EMPTY_ARRAY, Json, Member, NULL, list, or_null, with};
+use crate::json::{EMPTY_ARRAY, Json, Member, NULL, Raw, Value, joined, list, or_null, with};
 use crate::neutral::{Answer, Block, Kind, Step, Stop};
 use crate::sse;
 
@@ -17,14 +17,14 @@ impl Write for Writer {
         match (step, answer.last()) {
             (Step::Begin, _) => {
                 for kind in ["response.created", "response.in_progress"] {
-                    let rest = members!["error": NULL, "output": EMPTY_ARRAY];
+                    let rest = members!["error": NULL, "output": EMPTY_ARRAY, ..Raw(&answer.echo)];
                     let response =
                         response(&answer.id, &answer.model, answer.created, "in_progress", rest);
                     self.event(kind, members!["response": response], out);
                 }
             }
             (Step::End, _) => {
-                let kind = if why_incomplete(&answer.stop).is_some() {
+                let kind = if why_incomplete(answer.stop).is_some() {
                     "response.incomplete"
                 } else {
                     "response.completed"
@@ -122,14 +122,17 @@ struct Item<'a> {
 }
 
 impl Item<'_> {
-    fn id(self) -> String {
+    fn id(self) -> impl Json {
         let prefix = match self.block.kind {
             Kind::Text => "msg",
             Kind::Thought(_) => "rs",
             Kind::Call { .. } if self.block.takes_text() => "ctc",
             Kind::Call { .. } => "fc",
         };
-        format!("{prefix}_{}{}", self.answer.id, self.index)
+        with(move |out| {
+            joined([prefix, "_", &self.answer.id, itoa::Buffer::new().format(self.index)])
+                .write(out)
+        })
     }
 
     fn json(self, is_done: bool) -> impl Json {
@@ -173,17 +176,17 @@ fn part(kind: &Kind, text: &str) -> impl Json {
     object! { "type": kind, "text": text, "annotations": none, "logprobs": none }
 }
 
-fn why_incomplete(stop: &Stop) -> Option<&'static str> {
+fn why_incomplete(stop: Stop) -> Option<&'static str> {
     match stop {
         Stop::End | Stop::Calls => None,
-        Stop::Length | Stop::Failed(_) => Some("max_output_tokens"),
+        Stop::Length => Some("max_output_tokens"),
         Stop::Filtered => Some("content_filter"),
     }
 }
 
 fn finished(answer: &Answer) -> impl Json {
     let Usage { input, output, cache_read, cache_write, reasoning, .. } = answer.usage;
-    let why = why_incomplete(&answer.stop);
+    let why = why_incomplete(answer.stop);
     let items = answer
         .blocks
         .iter()
@@ -203,6 +206,7 @@ fn finished(answer: &Answer) -> impl Json {
             "output_tokens_details": object! { "reasoning_tokens": reasoning },
             "total_tokens": input.saturating_add(output),
         },
+        ..Raw(&answer.echo),
     ];
     response(
         &answer.id,
@@ -215,17 +219,32 @@ fn finished(answer: &Answer) -> impl Json {
 
 fn response(id: &str, model: &str, created: u64, status: &str, rest: impl Json) -> impl Json {
     object! {
-        "id": ["resp_", id].concat(),
+        "id": joined(["resp_", id]),
         "object": "response",
         "created_at": created,
         "status": status,
         "model": model,
-        "parallel_tool_calls": true,
-        "tool_choice": "auto",
-        "tools": EMPTY_ARRAY,
         "store": false,
         ..rest
     }
+}
+
+/// The members of `request` that a response repeats, each after a comma and all on one line.
+/// LangChain looks there for the answer's format.
+pub(crate) fn echo(request: Value<'_>) -> String {
+    repeated(request).into_string().replace(['\n', '\r'], " ")
+}
+
+fn repeated(request: Value<'_>) -> impl Json {
+    let or = |name, usual| {
+        Raw(Some(request.get(name).raw()).filter(|json| !json.is_empty()).unwrap_or(usual))
+    };
+    members![
+        "parallel_tool_calls": or("parallel_tool_calls", "true"),
+        "tool_choice": or("tool_choice", "\"auto\""),
+        "tools": or("tools", "[]"),
+        "text": request.get("text"),
+    ]
 }
 
 /// The SDKs raise on the first of these events, and Codex reads the second.
@@ -241,7 +260,10 @@ pub(crate) fn write_failure(refusal: &Refusal, id: &str, sequence: u64, out: &mu
         _ => "server_error",
     };
     let message = crate::json::escape(&refusal.to_string()).into_owned();
-    let rest =
-        members!["error": object! { "code": code, "message": message }, "output": EMPTY_ARRAY];
+    let rest = members![
+        "error": object! { "code": code, "message": message },
+        "output": EMPTY_ARRAY,
+        ..repeated(Value::default()),
+    ];
     writer.event("response.failed", members!["response": response(id, "", 0, "failed", rest)], out);
 }

@@ -1,8 +1,8 @@
 use bytes::BytesMut;
 use doorman_core::Refusal;
 
-use crate::json::{Json, Member, Raw, array, escape, list, paragraphs, with};
-use crate::neutral::{Choice, Effort, Part, Prompt, Role, portable_id, texts, unfit};
+use crate::json::{Json, Raw, array, escape, list, paragraphs, with};
+use crate::neutral::{Effort, Part, Prompt, Role, portable_id, texts, unfit};
 
 const MOST_ID_BYTES: usize = 64;
 
@@ -11,6 +11,7 @@ pub(crate) fn write_prompt(prompt: &mut Prompt<'_>, out: &mut BytesMut) -> Resul
         return Err(unfit("stop strings"));
     }
     prompt.loosen_for_openai();
+    prompt.say_which_failed();
     prompt
         .rename_settings(|name| Some(name).filter(|name| matches!(*name, "temperature" | "top_p")));
 
@@ -26,26 +27,22 @@ pub(crate) fn write_prompt(prompt: &mut Prompt<'_>, out: &mut BytesMut) -> Resul
             "strict": tool.is_strict,
         }
     });
-    let choice = with(|out| match &prompt.choice {
-        Choice::Named(name) => object! { "type": "function", "name": &**name }.write(out),
-        Choice::Any => "required".write(out),
-        _ => "none".write(out),
-    });
     let format =
         prompt.shape.map(|shape| object! { "type": shape.openai_type(), ..shape.openai_terms() });
-    let reasoning = prompt.effort.map(Effort::name).map(|effort| {
-        object! { "effort": effort, "summary": prompt.shows_thoughts.then_some("auto") }
-    });
+    let reasoning = object! {
+        "effort": prompt.effort.map(Effort::name),
+        "summary": prompt.shows_thoughts.then_some("auto"),
+    };
     members![
         "input": array(|out| write_items(&prompt.parts, out)),
         "tools": has_tools.then(|| list(tools)),
-        "tool_choice": (prompt.choice != Choice::Auto).then_some(choice),
+        "tool_choice": prompt.openai_choice(|name| members!["name": name]),
         "parallel_tool_calls": (has_tools && prompt.is_one_call_at_a_time).then_some(false),
         "text": format.map(|format| object! { "format": format }),
-        "reasoning": reasoning,
+        "reasoning": (prompt.effort.is_some() || prompt.shows_thoughts).then_some(reasoning),
+        ..prompt.setting_members(),
     ]
     .write(out);
-    prompt.settings.iter().for_each(|(name, value)| Member(name, *value).write(out));
     Ok(())
 }
 
@@ -57,7 +54,7 @@ fn write_items(parts: &[(Role, Part<'_>)], out: &mut BytesMut) {
             (_, Part::Reasoning(issued)) => Raw(issued).add_to(out),
             (_, Part::Call(call)) => object! {
                 "type": "function_call",
-                "call_id": portable_id(call.id, MOST_ID_BYTES),
+                "call_id": portable_id(&call.id, MOST_ID_BYTES),
                 "name": &*call.name,
                 "arguments": escape(&call.arguments),
             }
@@ -66,13 +63,12 @@ fn write_items(parts: &[(Role, Part<'_>)], out: &mut BytesMut) {
                 let output =
                     with(|out| match outcome.parts.iter().any(|part| part.media().is_some()) {
                         true => list(outcome.parts.iter().map(input_part)).write(out),
-                        false => outcome.as_text().write(out),
+                        false => paragraphs(texts(&outcome.parts)).write(out),
                     });
-                let id = portable_id(outcome.id, MOST_ID_BYTES);
+                let id = portable_id(&outcome.id, MOST_ID_BYTES);
                 object! { "type": "function_call_output", "call_id": id, "output": output }
                     .add_to(out);
             }
-            (Role::Assistant, _) if said.clone().all(Part::is_blank) => {}
             (Role::Assistant, _) => {
                 object! {
                     "type": "message",

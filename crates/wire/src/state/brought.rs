@@ -1,102 +1,19 @@
-//! The state that a request brings back, opened.
+//! The state that a request brings back, and what of it may go to one upstream.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::collections::BTreeSet;
 
-use doorman_core::{Code, Format, ModuleId, Refusal, Seals};
+use doorman_core::{Code, Refusal};
 
-use super::places::{Found, find};
-use super::seal::{Conversation, Issued, Issuer, SEALED_CALL};
+use super::marks::{Kind, Mark};
+use super::seal::{Conversation, Issued, Issuer};
 use crate::json::Value;
 use crate::neutral::{Dropped, portable_id};
-use crate::{Request, request::prompt_name};
 
 /// What one request brings from earlier answers.
 #[derive(Default)]
 pub struct Brought {
     /// In the order of the request.
-    marks: Vec<Mark>,
-}
-
-struct Mark {
-    range: Range<usize>,
-    kind: Kind,
-    /// Nothing unless its seal opens.
-    issued: Option<Issued>,
-}
-
-enum Kind {
-    /// With what must go if it does: itself, or the message that holds nothing else.
-    Reasoning(Range<usize>),
-    Reference,
-    /// With the id to use if its seal does not open.
-    CallId(String),
-}
-
-impl Request<'_> {
-    /// Opens the seals that were made for `module`. `listed` ids need none.
-    pub fn brought(
-        &self,
-        seals: &dyn Seals,
-        module: &ModuleId,
-        listed: &[String],
-    ) -> Result<Brought, Refusal> {
-        let pointers = ["previous_response_id", "conversation", "prompt", "container"];
-        if !self.body.is_notable && pointers.iter().all(|name| self.body.get(name).is_none()) {
-            return Ok(Brought::default());
-        }
-        let (root, mut marks) = (self.root()?, Vec::new());
-        let mut mark = |value: Value<'_>, seal: Value<'_>, kind| {
-            if !(matches!(kind, Kind::Reference) && listed.iter().any(|id| *id == seal.text())) {
-                marks.push(Mark {
-                    range: value.range(),
-                    kind,
-                    issued: Issued::open(seals, module, seal),
-                });
-            }
-        };
-        let pointers = pointers.into_iter().filter(|name| self.body.get(name).is_some());
-        for pointer in pointers.map(|name| root.get(name)) {
-            // A container that is only described is a new one.
-            let id = if pointer.is_object() { pointer.get("id") } else { pointer };
-            id.each().for_each(|id| mark(id, id, Kind::Reference));
-        }
-        for turn in
-            root.get(prompt_name(self.format)).children().chain(root.get("tools").children())
-        {
-            let is_alone = |block: Value<'_>| {
-                turn.get("content").children().all(|one| one.range() == block.range())
-            };
-            find(turn, &mut |found| match found {
-                Found::Reference(id) => mark(id, id, Kind::Reference),
-                Found::Reasoning(..) if self.format == Format::Chat => {}
-                Found::Reasoning(block, key) => {
-                    let goes = if is_alone(block) { turn } else { block };
-                    mark(block, block.get(key), Kind::Reasoning(goes.range()));
-                }
-            });
-            let is_bare = turn.children().all(|member| matches!(&*member.key(), "id" | "type"));
-            if self.format == Format::Responses
-                && matches!(&*turn.kind(), "item_reference" | "")
-                && is_bare
-            {
-                turn.get("id").each().for_each(|id| mark(id, id, Kind::Reference));
-            }
-            let ids = turn
-                .get("tool_calls")
-                .children()
-                .map(|call| call.get("id"))
-                .chain([turn.get("tool_call_id")]);
-            for id in ids.filter(|id| id.spelling().is_some_and(|id| id.starts_with(SEALED_CALL))) {
-                mark(
-                    id,
-                    id,
-                    Kind::CallId(portable_id(id.spelling().unwrap_or_default(), 40).into()),
-                );
-            }
-        }
-        marks.sort_by_key(|mark| mark.range.start);
-        Ok(Brought { marks })
-    }
+    pub(super) marks: Vec<Mark>,
 }
 
 impl Brought {
@@ -107,35 +24,41 @@ impl Brought {
 
     /// Who issued the newest of it, and so should get the call.
     pub fn last_issuer(&self) -> Option<Issuer> {
-        let issued = self.marks.iter().rev().filter_map(|mark| mark.issued.as_ref());
-        issued.filter(|issued| !issued.values.is_empty()).map(|issued| issued.issuer).next()
+        let mut opened = self.marks.iter().filter_map(|mark| mark.opened.as_ref());
+        opened
+            .rfind(|(_, issued)| !matches!(issued, Issued::Reasoning(None)))
+            .map(|(issuer, _)| *issuer)
     }
 
     /// Whether it points to something that is not with `issuer`.
     pub fn is_held_by_other_than(&self, issuer: Issuer) -> bool {
-        self.references().flatten().any(|issued| issued.issuer != issuer)
+        self.references().flatten().any(|(holder, _)| *holder != issuer)
     }
 
     /// The conversation that it goes on with.
     pub fn conversation(&self) -> Option<Conversation> {
-        self.references().flatten().find_map(|issued| issued.conversation)
+        self.references().find_map(|opened| match opened? {
+            (_, Issued::Response(_, conversation)) => Some(*conversation),
+            _ => None,
+        })
     }
 
     /// Refuses one that points to something which this module was never given.
     pub fn check(&self) -> Result<(), Refusal> {
-        let message = "The request names a response, item, file or the like that was not issued to this \
-            module through Doorman. Send the content itself, or see the workflow's `conversations` and `provider_ids`.";
-        match self.references().all(|issued| issued.is_some()) {
+        let message = "The request names a response, item, file or the like that was not issued \
+            to this module through Doorman. Send the content itself, or see the workflow's \
+            `conversations` and `provider_ids`.";
+        match self.references().all(|opened| opened.is_some()) {
             true => Ok(()),
             false => Err(Refusal::new(Code::NotFound, message).because("unknown_state")),
         }
     }
 
-    fn references(&self) -> impl Iterator<Item = Option<&Issued>> {
+    fn references(&self) -> impl Iterator<Item = Option<&(Issuer, Issued)>> {
         self.marks
             .iter()
-            .filter(|mark| matches!(mark.kind, Kind::Reference))
-            .map(|mark| mark.issued.as_ref())
+            .filter(|mark| mark.kind == Kind::Reference)
+            .map(|mark| mark.opened.as_ref())
     }
 
     fn at(&self, value: Value<'_>) -> Option<&Mark> {
@@ -167,37 +90,36 @@ impl Brought {
         dropped: &mut Dropped,
     ) -> String {
         let (mut out, mut copied) = (String::with_capacity(json.len()), 0);
-        for mark in &self.marks {
-            let (range, value) = match &mark.kind {
-                Kind::Reasoning(goes) => match mark.reasoning(to, dropped).first() {
-                    Some(block) => (&mark.range, Some(block)),
-                    None => (goes, None),
-                },
-                Kind::Reference => {
-                    match mark.issued.as_ref().and_then(|issued| issued.values.first()) {
-                        Some(id) => (&mark.range, Some(id)),
-                        None => continue,
-                    }
-                }
-                Kind::CallId(_) => {
-                    dropped.note("reasoning");
-                    let id = portable_id(mark.call_id().unwrap_or_default(), 40);
-                    out.extend([&json[copied..mark.range.start], "\"", &id, "\""]);
-                    copied = mark.range.end;
-                    continue;
-                }
-            };
-            // It stood in a message that has gone.
-            let Some(before) = json.get(copied..range.start) else { continue };
-            out.push_str(before);
+        let mut replace = |range: &std::ops::Range<usize>, value: Option<&str>| {
+            out.push_str(&json[copied..range.start]);
             copied = range.end;
-            if let Some(value) = value {
-                out.push_str(value);
-                issued.insert(value.clone().into_bytes());
-            } else if let Some(rest) = json[copied..].trim_start().strip_prefix(',') {
-                copied = json.len() - rest.len();
-            } else {
-                out.truncate(out.trim_end().trim_end_matches(',').len());
+            // An item that goes takes one comma with it: the one after it, or else the one before.
+            match (value, json[copied..].trim_start().strip_prefix(',')) {
+                (Some(value), _) => out.push_str(value),
+                (None, Some(rest)) => copied = json.len() - rest.len(),
+                (None, None) => out.truncate(out.trim_end().trim_end_matches(',').len()),
+            }
+        };
+        for marks in self.marks.chunk_by(|one, next| one.kind == next.kind) {
+            if let Kind::Reasoning(Some(message)) = &marks[0].kind
+                && marks.iter().all(|mark| mark.reasoning(to, dropped).is_empty())
+            {
+                replace(message, None);
+                continue;
+            }
+            for mark in marks {
+                let value = match (&mark.opened, mark.call_id()) {
+                    (_, Some(id)) => {
+                        dropped.note("reasoning");
+                        replace(&mark.range, Some(&format!("\"{}\"", portable_id(id, 40))));
+                        continue;
+                    }
+                    (Some((_, Issued::Reference(id) | Issued::Response(id, _))), _) => Some(id),
+                    _ if mark.kind == Kind::Reference => continue,
+                    _ => mark.reasoning(to, dropped).first(),
+                };
+                issued.extend(value.map(|value| value.clone().into_bytes()));
+                replace(&mark.range, value.map(String::as_str));
             }
         }
         out + &json[copied..]
@@ -206,11 +128,11 @@ impl Brought {
 
 impl Mark {
     fn reasoning(&self, to: Option<Issuer>, dropped: &mut Dropped) -> &[String] {
-        let skipped = usize::from(matches!(self.kind, Kind::CallId(_)));
-        match &self.issued {
-            Some(issued) if Some(issued.issuer) == to || issued.values.is_empty() => {
-                issued.values.get(skipped..).unwrap_or_default()
+        match &self.opened {
+            Some((issuer, Issued::Reasoning(block))) if Some(*issuer) == to || block.is_none() => {
+                block.as_slice()
             }
+            Some((issuer, Issued::Call(_, reasoning))) if Some(*issuer) == to => reasoning,
             _ => {
                 dropped.note("reasoning");
                 &[]
@@ -219,7 +141,9 @@ impl Mark {
     }
 
     fn call_id(&self) -> Option<&str> {
-        let Kind::CallId(stand_in) = &self.kind else { return None };
-        Some(self.issued.as_ref().and_then(|issued| issued.values.first()).unwrap_or(stand_in))
+        match (&self.opened, &self.kind) {
+            (Some((_, Issued::Call(id, _))), _) | (_, Kind::CallId(id)) => Some(id),
+            _ => None,
+        }
     }
 }

@@ -5,6 +5,7 @@
 //! nothing else that claims to be such state goes anywhere.
 
 mod brought;
+mod marks;
 mod places;
 mod seal;
 

@@ -26,13 +26,6 @@ const REFERENCES: [&str; 7] = [
     "encrypted_stdout",
 ];
 
-pub(super) enum Found<'a> {
-    /// A block or an item, and the key under which its seal stands. An answer can do without it.
-    Reasoning(Value<'a>, &'static str),
-    /// A string without which the request would mean something else.
-    Reference(Value<'a>),
-}
-
 /// Visits each object of the protocol at or under `value`.
 pub(crate) fn each_object<'a>(value: Value<'a>, visit: &mut impl FnMut(Value<'a>)) {
     if value.is_object() {
@@ -47,9 +40,9 @@ pub(crate) fn each_object<'a>(value: Value<'a>, visit: &mut impl FnMut(Value<'a>
     }
 }
 
-/// Where the seal of `object` stands, if it is reasoning.
-pub(crate) fn seal_key(object: Value<'_>) -> Option<&'static str> {
-    match &*object.kind() {
+/// Where the seal of a block or an item stands, if its `type` is one of reasoning.
+pub(crate) fn seal_key(kind: &str) -> Option<&'static str> {
+    match kind {
         "thinking" => Some("signature"),
         "redacted_thinking" => Some("data"),
         "reasoning" => Some("encrypted_content"),
@@ -57,26 +50,22 @@ pub(crate) fn seal_key(object: Value<'_>) -> Option<&'static str> {
     }
 }
 
-pub(super) fn find<'a>(value: Value<'a>, found: &mut impl FnMut(Found<'a>)) {
-    let mut reasoning_end = 0;
+/// Visits each string at or under `value` that points to what a provider holds.
+pub(super) fn each_reference<'a>(value: Value<'a>, visit: &mut impl FnMut(Value<'a>)) {
     each_object(value, &mut |object| {
-        if object.range().start < reasoning_end {
-            return;
-        }
-        // The setting `thinking` has other types, and `reasoning` has none.
-        if let Some(key) = seal_key(object) {
-            reasoning_end = object.range().end;
-            return found(Found::Reasoning(object, key));
-        }
+        let kind = object.kind();
         for member in object.children() {
-            let ids = match &*member.key() {
-                "container" => member.get("id").or(member),
-                key if REFERENCES.contains(&key) => member,
+            let ids = match (&*member.key(), &*kind) {
+                // A container that is only described is a new one.
+                ("container", _) => member.get("id").or(member),
+                ("audio", _) => member.get("id"),
+                ("skill_id", "anthropic") => continue,
+                ("skill_id", _) | ("id", "item_reference" | "image_generation_call") => member,
+                ("item_id", event) if event.starts_with("response.image_generation_call") => member,
+                (key, _) if REFERENCES.contains(&key) => member,
                 _ => continue,
             };
-            ids.each()
-                .filter(|id| id.filled().is_some())
-                .for_each(|id| found(Found::Reference(id)));
+            ids.each().filter(|id| id.filled().is_some()).for_each(&mut *visit);
         }
     });
 }

@@ -7,14 +7,12 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use doorman_core::{Format, ModuleId, Seals, Upstream};
 use serde::{Deserialize, Serialize};
 
-use super::places::{Found, find};
+use super::places::{each_reference, seal_key};
 use crate::json::{Splice, Value};
 
 const SEALED: &str = "dm1_";
 /// Chat has no field for reasoning, and clients keep nothing of a tool call but its id.
 pub(crate) const SEALED_CALL: &str = "call_dm1_";
-/// Some clients know a response's id by its beginning.
-const SEALED_RESPONSE: &str = "resp_dm1_";
 
 /// One API of one upstream at one address.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,28 +40,25 @@ pub struct Conversation {
     pub table: Option<[u8; 16]>,
 }
 
-/// Callers store these. `postcard` has no schema evolution, so a change is a new variant.
+/// What a seal holds, in JSON as its issuer wrote it. Callers store these, and `postcard` has no
+/// schema evolution, so a change is a new variant.
 #[derive(Serialize, Deserialize)]
-enum Contents {
-    V1(Issued),
+pub(super) enum Issued {
+    /// Nothing if the upstream gave only the thoughts' text.
+    Reasoning(Option<String>),
+    Reference(String),
+    Response(String, Conversation),
+    /// The spelling of a call's id, and the reasoning before the call.
+    Call(String, Vec<String>),
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Issued {
-    pub(super) issuer: Issuer,
-    pub(super) conversation: Option<Conversation>,
-    /// JSON, as the issuer wrote it.
-    pub(super) values: Vec<String>,
-}
-
-impl Issued {
-    pub(super) fn open(seals: &dyn Seals, module: &ModuleId, seal: Value<'_>) -> Option<Self> {
-        let text = seal.text();
-        let marks = [SEALED, SEALED_CALL, SEALED_RESPONSE];
-        let sealed = BASE64.decode(marks.iter().find_map(|mark| text.strip_prefix(mark))?).ok()?;
-        let Contents::V1(issued) = postcard::from_bytes(&seals.open(module, &sealed)?).ok()?;
-        Some(issued)
-    }
+pub(super) fn open(
+    seals: &dyn Seals,
+    module: &ModuleId,
+    seal: Value<'_>,
+) -> Option<(Issuer, Issued)> {
+    let sealed = BASE64.decode(seal.text().split_once(SEALED)?.1).ok()?;
+    postcard::from_bytes(&seals.open(module, &sealed)?).ok()
 }
 
 /// Seals the state in one upstream's answer for one module.
@@ -82,34 +77,33 @@ pub struct Sealer {
 
 impl Sealer {
     pub(crate) fn reasoning(&self, issued: Option<&str>) -> String {
-        self.seal(SEALED, None, issued)
+        self.seal(SEALED, Issued::Reasoning(issued.map(Into::into)))
     }
 
-    /// An id for a call that carries the reasoning before it.
-    pub(crate) fn call_id(&self, id: &str, reasoning: &[String]) -> String {
-        self.seal(SEALED_CALL, None, [id].into_iter().chain(reasoning.iter().map(String::as_str)))
+    pub(crate) fn call_id(&self, id: String, reasoning: Vec<String>) -> String {
+        self.seal(SEALED_CALL, Issued::Call(id, reasoning))
     }
 
-    /// Adds what seals all state at or under `value`.
-    pub(crate) fn seal_all(&self, value: Value<'_>, splices: &mut Vec<Splice>) {
-        find(value, &mut |found| {
-            splices.push(match found {
-                Found::Reference(id) => quoted(id, self.seal(SEALED, None, [id.raw()])),
-                Found::Reasoning(item, key) => {
-                    // Without its secret part it can go back only by its id, if that is kept.
-                    let can_return =
-                        item.get(key).filled().is_some() || self.conversation.is_some();
-                    let seal = self.reasoning(can_return.then(|| item.raw()));
-                    match item.children().filter(|member| member.key() == key).last() {
-                        Some(member) => quoted(member, seal),
-                        None => {
-                            let brace = item.range().end - 1;
-                            Splice { range: brace..brace, with: format!(r#","{key}":"{seal}""#) }
-                        }
-                    }
-                }
+    /// Adds what seals the state in `parts`, which are blocks or items, or hold none.
+    pub(crate) fn seal_all(&self, parts: Value<'_>, splices: &mut Vec<Splice>) {
+        for part in parts.each() {
+            let Some(key) = seal_key(&part.kind()) else {
+                each_reference(part, &mut |id| splices.push(self.reference(id)));
+                continue;
+            };
+            // Without its secret it can go back only by its id, if that is kept.
+            let can_return = part.get(key).filled().is_some() || self.conversation.is_some();
+            let (seal, brace) =
+                (self.reasoning(can_return.then(|| part.raw())), part.range().end - 1);
+            splices.push(match part.children().filter(|member| member.key() == key).last() {
+                Some(member) => quoted(member, &seal),
+                None => Splice { range: brace..brace, with: format!(r#","{key}":"{seal}""#) },
             });
-        });
+        }
+    }
+
+    pub(crate) fn reference(&self, id: Value<'_>) -> Splice {
+        quoted(id, &self.seal(SEALED, Issued::Reference(id.raw().into())))
     }
 
     /// Adds what seals the id of a `response` that the provider keeps. `previous` is the caller's
@@ -121,21 +115,18 @@ impl Sealer {
         splices: &mut Vec<Splice>,
     ) {
         let (id, echo) = (response.get("id"), response.get("previous_response_id"));
-        if self.conversation.is_some() && id.exists() {
-            splices.push(quoted(id, self.seal(SEALED_RESPONSE, self.conversation, [id.raw()])));
+        if let Some(conversation) = self.conversation.filter(|_| id.exists()) {
+            // Some clients know a response's id by its beginning.
+            splices.push(quoted(
+                id,
+                &self.seal("resp_dm1_", Issued::Response(id.raw().into(), conversation)),
+            ));
         }
-        splices.extend(previous.filter(|_| echo.exists()).map(|seal| quoted(echo, seal.into())));
+        splices.extend(previous.filter(|_| echo.exists()).map(|seal| quoted(echo, seal)));
     }
 
-    fn seal<'v>(
-        &self,
-        mark: &str,
-        conversation: Option<Conversation>,
-        values: impl IntoIterator<Item = &'v str>,
-    ) -> String {
-        let issuer = Issuer::of(&self.upstream, self.format);
-        let values = values.into_iter().map(Into::into).collect();
-        let contents = postcard::to_stdvec(&Contents::V1(Issued { issuer, conversation, values }));
+    fn seal(&self, mark: &str, issued: Issued) -> String {
+        let contents = postcard::to_stdvec(&(Issuer::of(&self.upstream, self.format), issued));
         let sealed =
             self.seals.seal(&self.module, &contents.expect("writing to memory cannot fail"));
         let mut seal = mark.to_owned();
@@ -144,6 +135,6 @@ impl Sealer {
     }
 }
 
-fn quoted(replaced: Value<'_>, seal: String) -> Splice {
+fn quoted(replaced: Value<'_>, seal: &str) -> Splice {
     Splice { range: replaced.range(), with: format!("\"{seal}\"") }
 }

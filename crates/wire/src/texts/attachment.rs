@@ -18,7 +18,7 @@ const CONTENT_KEYS: [&str; 3] = ["data", "blob", "result"];
 /// The kind of content that a part's type or a MIME type names.
 pub(super) fn named(name: &str) -> Unscannable {
     match name {
-        _ if name.contains("image") => Unscannable::Image,
+        _ if name.contains("image") || name.contains("screenshot") => Unscannable::Image,
         _ if name.contains("audio") => Unscannable::Audio,
         _ => Unscannable::File,
     }

@@ -101,6 +101,7 @@ fn of_request(format: Format, key: &str) -> Option<Place> {
         (Messages | CountTokens, "messages") => AnthropicMessage,
         (Messages | CountTokens, "system") => Block,
         (Responses, "input") => Item,
+        (Responses, "prompt") => OtherItem,
         (Responses, "instructions") => Content,
         (Responses, "previous_response_id") => Protocol,
         (Responses, "text" | "reasoning" | "include" | "max_output_tokens") => Schema,

@@ -3,6 +3,7 @@
 use doorman_core::{Format, Unscannable};
 
 use super::attachment;
+use crate::{request::undated, state::seal_key};
 
 /// The kind of value that stands somewhere. The items of an array stand where the array does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub(super) enum Place {
     Item,
     /// An item of a type that is not known here.
     OtherItem,
+    /// Anything inside that: data, unless it is media.
+    Foreign,
     /// An item or a block that declares tools.
     Declaration,
     /// What a tool gave.
@@ -66,7 +69,7 @@ impl Place {
     /// The key whose value tells what an object here is.
     pub(super) fn telling_key(self) -> Option<&'static str> {
         match self {
-            Self::Item | Self::Block | Self::Source => Some("type"),
+            Self::Item | Self::Block | Self::Source | Self::Foreign => Some("type"),
             Self::Blob => Some("mimeType"),
             _ => None,
         }
@@ -77,7 +80,12 @@ impl Place {
         use Place::*;
         match (self, kind) {
             (Item, "" | "message") => Message,
-            (Item, "reasoning") | (Block, "thinking" | "redacted_thinking") => Issued,
+            (Item | Block, _) if seal_key(kind).is_some() => Issued,
+            (Foreign, "image" | "document") => Block.told(kind),
+            (Foreign, "input_image" | "input_file" | "input_audio" | "computer_screenshot") => {
+                Content
+            }
+            (Foreign, _) => Foreign,
             (Item, "function_call" | "custom_tool_call") => ToolCall,
             (Item, "function_call_output" | "custom_tool_call_output") => ToolResult,
             (Item, "additional_tools" | "tool_search_output") => Declaration,
@@ -98,7 +106,11 @@ impl Place {
     /// Where any other member stands.
     pub(super) fn of_other_members(self) -> Self {
         use Place::*;
-        if matches!(self, Schema | Properties | Keyword) { Schema } else { Data }
+        match self {
+            Schema | Properties | Keyword => Schema,
+            OtherItem | Foreign => Foreign,
+            _ => Data,
+        }
     }
 }
 
@@ -116,11 +128,7 @@ pub(super) fn is_cache_tag(text: &str) -> bool {
 
 /// Whether `text` has the form of a value that the API or JSON Schema defines.
 pub(super) fn is_keyword(text: &str) -> bool {
-    // Anthropic's types end in a date.
-    let text = text
-        .rsplit_once("_202")
-        .filter(|(_, day)| day.len() == 5 && day.parse::<u32>().is_ok())
-        .map_or(text, |(name, _)| name);
+    let text = undated(text);
     let word = text.trim_end_matches(|letter: char| letter.is_ascii_digit());
     text.len() <= 32.min(word.len() + 2)
         && word.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte))

@@ -109,7 +109,9 @@ impl<I: Inspector> Walk<'_, I> {
 
     /// The context of what an array or an object holds.
     fn enter<'a>(&mut self, mut context: Context<'a>) -> Context<'a> {
-        if matches!(context.place, Place::Data | Place::Sample) && context.table.is_none() {
+        if matches!(context.place, Place::Data | Place::Sample | Place::Foreign)
+            && context.table.is_none()
+        {
             self.tables += 1;
             context.table = Some(self.tables);
         }

@@ -21,7 +21,7 @@ fn trips() -> impl Iterator<Item = (Trip, &'static str)> {
 }
 
 /// What the caller gets, how the stream ended, and what it used.
-fn relayed<'a>(
+pub(crate) fn relayed<'a>(
     trip: &Trip,
     reads: impl IntoIterator<Item = &'a [u8]>,
 ) -> (BytesMut, Result<(), AnswerFault>, Reading) {
@@ -109,21 +109,18 @@ proptest! {
 #[test]
 fn each_stop_reason_in_the_middle_of_arguments_becomes_its_equivalent() {
     // In the order of `CALLERS`.
-    let (end, length) = (
-        Some(["stop", "completed", "end_turn"]),
-        Some(["length", "max_output_tokens", "max_tokens"]),
-    );
+    let length = Some(["length", "max_output_tokens", "max_tokens"]);
+    // Whatever the upstream says, arguments that stop short were cut.
     let filtered = Some(["content_filter", "content_filter", "refusal"]);
-    let reasons: [(Format, &[&str], _); 15] = [
-        (Chat, &["stop"], end),
+    let reasons: [(Format, &[&str], _); 14] = [
+        (Chat, &["stop", "tool_calls"], length),
         (Chat, &["length"], length),
         (Chat, &["content_filter"], filtered),
         (Chat, &["abort", "error"], None),
-        (Responses, &["completed"], end),
+        (Responses, &["completed"], length),
         (Responses, &["max_output_tokens", "max_messages", "reasoning_deadline_exceeded"], length),
         (Responses, &["content_filter"], filtered),
         (Responses, &["cancelled"], None),
-        (Messages, &["tool_use"], Some(["tool_calls", "completed", "tool_use"])),
         (Messages, &["max_tokens", "model_context_window_exceeded", "pause_turn"], length),
         (Messages, &["refusal"], filtered),
         (Messages, &["schema_enforcement_failed", "invented_later"], None),

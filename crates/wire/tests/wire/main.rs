@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod answers;
+mod histories;
+mod odd_answers;
 mod prompts;
 mod quirks;
 mod request;

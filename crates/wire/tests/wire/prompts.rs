@@ -318,7 +318,7 @@ fn a_seal_of_the_first_format_opens() {
     }
 
     let trip = Trip { seals: Arc::new(Clear), ..Trip::new(Responses, Responses) };
-    let request = json!({"model": "a", "previous_response_id": "resp_dm1_AKuGqS1_J3goAQICAQMDAwMDAwMDAwMDAwMDAwMBAyJyIg"}).to_string();
+    let request = json!({"model": "a", "previous_response_id": "resp_dm1_q4apLX8neCgCAyJyIgICAQMDAwMDAwMDAwMDAwMDAwM"}).to_string();
     let brought = Request::read(Responses, request.as_bytes())
         .unwrap()
         .brought(&Clear, &"a".parse().unwrap(), &[])
@@ -328,6 +328,15 @@ fn a_seal_of_the_first_format_opens() {
         Some(Conversation { expires_at: 1, most_tokens: 2, table: Some([3; 16]) })
     );
     assert_eq!(trip.send(request).json()["previous_response_id"], "r");
-    let block = json!({"type": "reasoning", "encrypted_content": "dm1_AKuGqS1_J3goAAEDInIi"});
+    let block = json!({"type": "reasoning", "encrypted_content": "dm1_q4apLX8neCgAAQMiciI"});
+    assert_eq!(
+        trip.send(json!({"model": "a", "input": [block, {"file_id": "dm1_q4apLX8neCgBAyJmIg"}] }))
+            .json()["input"][1],
+        json!({"file_id": "f"})
+    );
     assert_eq!(trip.send(json!({"model": "a", "input": [block]})).json()["input"], json!(["r"]));
+    let chat = Trip { from: Chat, ..trip };
+    let call = json!({"role": "assistant", "tool_calls": [{"id": "call_dm1_q4apLX8neCgDAWMBAyJyIg", "function": {"name": "f"}}]});
+    let input = chat.send(json!({"model": "a", "messages": [call]})).json()["input"].take();
+    assert_eq!(json!([input[0], input[1]["call_id"]]), json!(["r", "c"]));
 }

@@ -141,3 +141,35 @@ fn ollama_gets_the_cap_under_the_name_that_it_reads() {
     let sent = trip.send(asking(json!({"max_completion_tokens": 7}))).json();
     assert_eq!((&sent["max_tokens"], sent.get("max_completion_tokens")), (&json!(7), None));
 }
+
+#[test]
+fn anthropic_gets_no_schema_that_it_would_refuse_or_that_closing_would_break() {
+    let format = |schema| {
+        asking(
+            json!({"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}),
+        )
+    };
+    let node = |child| json!({"type": "object", "properties": {"child": {"$ref": child}}});
+    let definitions = |child| json!({"$ref": "#/$defs/a", "$defs": {"a": node("#/$defs/b"), "b": node(child), "c": {"type": "null"}}});
+    let trip = Trip::new(Chat, Messages);
+    trip.send(format(definitions("#/$defs/c")));
+    let parts = json!({"allOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]});
+    for schema in [node("#"), definitions("#/$defs/a"), parts] {
+        assert!(trip.unfit(format(schema)).contains("schema"));
+    }
+}
+
+#[test]
+fn a_message_that_keeps_its_format_loses_what_the_version_or_the_model_refuses() {
+    let request = asking(
+        json!({"temperature": 1, "thinking": {"type": "adaptive"}, "context_management": {}, "output_config": {"effort": "low"}}),
+    );
+    let sent = Trip::new(Messages, Messages)
+        .refusing(&[Quirk::Effort, Quirk::AdaptiveThinking])
+        .send(request);
+    assert_eq!(sent.dropped, ["temperature", "thinking", "context_management", "effort"]);
+    assert_eq!(
+        sent.json(),
+        asking(json!({"model": "real", "max_tokens": 32000, "output_config": {}}))
+    );
+}

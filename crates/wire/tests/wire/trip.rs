@@ -86,7 +86,7 @@ impl Trip {
             model: "real",
             quirks: self.quirks,
             output_cap: self.output_cap,
-            output_room: None,
+            window: None,
             switches: &[],
             own_cache: None,
             may_store: false,

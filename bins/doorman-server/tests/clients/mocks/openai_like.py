@@ -67,6 +67,12 @@ def _vllm_rules(body: Json) -> None:
     require(body.get("stream") or "stream_options" not in body, "stream_options needs stream")
 
 
+def _vllm_embeddings(mock: Mock, request: Request) -> Reply:
+    _vllm_rules(request.body)
+    unsalted = {name: value for name, value in request.body.items() if name != "cache_salt"}
+    return embeddings(mock, replace(request, body=unsalted))
+
+
 def _llama_cpp_rules(body: Json) -> None:
     require(all(set(lora) == {"id", "scale"} for lora in body.get("lora", ())), "invalid lora")
 
@@ -81,10 +87,12 @@ def _ollama_rules(body: Json) -> None:
                 require(part["image_url"]["url"].startswith("data:"), "images must be base64")
 
 
-def _self_hosted(rules: Callable[[Json], None], reasoning_field: str) -> Provider:
+def _self_hosted(
+    rules: Callable[[Json], None], reasoning_field: str, embed: Route = embeddings
+) -> Provider:
     chat = Chat(rules, unknown_fields=True, reasoning_field=reasoning_field)
     return Provider(
-        {"/v1/chat/completions": chat, "/v1/embeddings": embeddings},
+        {"/v1/chat/completions": chat, "/v1/embeddings": embed},
         bearer,
         lambda status, message: {"error": {"message": message, "type": "error", "code": status}},
     )
@@ -113,6 +121,6 @@ AZURE_CLASSIC = _azure(
         _CLASSIC.format("embeddings"): _named_by_path(embeddings),
     }
 )
-VLLM = _self_hosted(_vllm_rules, "reasoning")
+VLLM = _self_hosted(_vllm_rules, "reasoning", _vllm_embeddings)
 LLAMA_CPP = _self_hosted(_llama_cpp_rules, "reasoning_content")
 OLLAMA = replace(_self_hosted(_ollama_rules, "reasoning"), reports_cache=False)

@@ -132,6 +132,26 @@ fn each_formats_media_is_refused_under_its_own_name() {
             ),
             Unscannable::Image,
         ),
+        (
+            (
+                Responses,
+                json!({"input": [{"type": "computer_call_output", "output": {"type": "computer_screenshot", "image_url": "https://example.com"}}]}),
+            ),
+            Unscannable::Image,
+        ),
+        (
+            (
+                Responses,
+                json!({"prompt": {"variables": {"d": {"type": "input_file", "file_url": "https://example.com"}}}}),
+            ),
+            Unscannable::File,
+        ),
+        (
+            block(
+                json!({"type": "web_fetch_tool_result", "content": {"content": {"type": "document", "source": {"type": "base64"}}}}),
+            ),
+            Unscannable::File,
+        ),
         ((Embeddings, json!({"input": [[1, 2]]})), Unscannable::Tokens),
     ] {
         assert!(scrub(format, &request, &Carried::default(), Leeway::NONE).is_err(), "{request}");

@@ -34,10 +34,10 @@ impl Restoring {
         let is_finished =
             |path: &[Step<'_>]| path.get(1).is_some_and(|choice| finished.contains(choice));
         let splices = changes(chunk, |path, text| {
-            let mut fresh = self.restorer(path);
             if !is_growing(path) {
-                return fresh.push(text, true);
+                return self.restored(path, text);
             }
+            let fresh = self.restorer(path);
             let owned = path.iter().map(|step| match step {
                 Step::Key(key) => Step::Key(key.to_string().into()),
                 Step::Item(index) => Step::Item(*index),

@@ -51,10 +51,7 @@ impl Restoring {
     /// Nothing if it holds no placeholder.
     pub(super) fn whole(&self, json: &[u8]) -> Result<Option<Vec<u8>>, AnswerFault> {
         let tree = Tree::of_bytes(json).map_err(|_| AnswerFault::Garbled)?;
-        Ok(Splice::apply_any(
-            changes(tree.root(), |path, text| self.restorer(path).push(text, true)),
-            json,
-        ))
+        Ok(Splice::apply_any(changes(tree.root(), |path, text| self.restored(path, text)), json))
     }
 
     pub(super) fn event(&mut self, event: &[u8], out: &mut BytesMut) -> Result<(), AnswerFault> {
@@ -72,6 +69,11 @@ impl Restoring {
         (self.growing.len() + self.lanes.len() <= MOST_GROWING_TEXTS)
             .then_some(())
             .ok_or(AnswerFault::Garbled)
+    }
+
+    /// A string that comes whole.
+    fn restored(&self, path: &[Step<'_>], text: &str) -> String {
+        self.restorer(path).push(text, true)
     }
 
     /// For the string at `path`.

@@ -37,8 +37,8 @@ impl Restoring {
         let is_a_thought = kind.contains("reasoning");
         let mut splices = changes(root, |path, text| match path {
             [delta, ..] if piece.exists() && delta.key() == "delta" => text.into(),
-            _ if is_a_thought => self.restorer(&[]).push(text, true),
-            _ => self.restorer(path).push(text, true),
+            _ if is_a_thought => self.restored(&[], text),
+            _ => self.restored(path, text),
         });
         if piece.exists() {
             let part = root.get("content_index").or(root.get("summary_index")).count();
