@@ -57,7 +57,8 @@ impl Departure {
 }
 
 /// Content that is fit to go where it is addressed.
-pub struct Scrubbed<T>(T);
+// Boxed, since it is moved through every step of a call.
+pub struct Scrubbed<T>(Box<T>);
 
 /// What scrubbing a request left behind.
 pub struct Scrubbing {
@@ -71,7 +72,7 @@ impl Scrubbed<Outbound> {
     /// Takes `request` through `sanitizer`, unless its upstream may see text as it is.
     pub fn by(
         sanitizer: &dyn Sanitizer,
-        mut request: Outbound,
+        mut request: Box<Outbound>,
         module: &ModuleId,
         leeway: &Leeway,
     ) -> Result<(Self, Option<Scrubbing>), Refusal> {
@@ -128,6 +129,6 @@ impl Recorded<Scrubbed<Outbound>> {
 
     /// Gives up the proofs, to send the request.
     pub fn into_outbound(self) -> Outbound {
-        self.0.0
+        *self.0.0
     }
 }

@@ -13,7 +13,7 @@ const MOST_BYTES_SCANNED_IN_PLACE: usize = 512 << 10;
 pub(crate) async fn pass(
     sanitizer: &Arc<dyn Sanitizer>,
     permit: &Permit<'_>,
-    request: Outbound,
+    request: Box<Outbound>,
 ) -> Result<(Scrubbed<Outbound>, Option<Scrubbing>), Refusal> {
     if request.body.size() <= MOST_BYTES_SCANNED_IN_PLACE || !request.upstream.is_scrubbed() {
         return Scrubbed::by(&**sanitizer, request, &permit.module_id, &permit.workflow.leeway);

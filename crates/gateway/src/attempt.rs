@@ -61,7 +61,7 @@ async fn clear(
     (candidate, format): (&Arc<Candidate>, Format),
     step: Step<'_>,
     tab: &mut Tab,
-) -> Result<(Cleared, Expected), Fault> {
+) -> Result<(Cleared, Box<Expected>), Fault> {
     let desk = errand.desk;
     let mut parcel = Parcel::pack(errand, endpoint, (candidate, format), step).await?;
     let lease = desk.memory.lease(parcel.outbound.body().size())?;
@@ -167,7 +167,7 @@ impl Sent {
 
 async fn read_answer(
     cleared: Cleared,
-    expected: Expected,
+    expected: Box<Expected>,
     first_token_timeout: Option<Duration>,
     tab: &mut Tab,
 ) -> Result<Bytes, Fault> {

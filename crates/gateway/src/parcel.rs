@@ -63,7 +63,7 @@ impl Parcel {
             departure: departure.clone(),
         };
         let (outbound, scrubbing) =
-            airlock::pass(&errand.setup.sanitizer, &errand.permit, outbound).await?;
+            airlock::pass(&errand.setup.sanitizer, &errand.permit, Box::new(outbound)).await?;
         // After the airlock, whose refusal of a file says more.
         errand.brought.check()?;
 

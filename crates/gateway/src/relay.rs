@@ -43,7 +43,7 @@ impl Relay {
     /// before then can still go to the next candidate.
     pub(crate) async fn open(
         cleared: Cleared,
-        expected: Expected,
+        expected: Box<Expected>,
         errand: &Errand<'_>,
         tab: &mut Tab,
     ) -> Result<Box<Self>, Fault> {

@@ -75,7 +75,7 @@ impl Expected {
         sealer: Sealer,
         originals: Option<Arc<dyn Originals>>,
         now: impl FnOnce() -> u64,
-    ) -> Self {
+    ) -> Box<Self> {
         let mut translation = outgoing.translation.take();
         if let Some(Translation::Turn(answer)) = translation.as_deref_mut() {
             answer.created = now();
@@ -83,7 +83,7 @@ impl Expected {
         let restoring = |originals| {
             Restoring::new(request.format, request.needs(Feature::StructuredOutput), originals)
         };
-        Self {
+        Box::new(Self {
             caller: request.format,
             request_id,
             shows_usage: request.include_usage,
@@ -98,7 +98,7 @@ impl Expected {
                 .filter(|_| request.format.generates())
                 .map(restoring)
                 .map(Box::new),
-        }
+        })
     }
 
     /// Whether the upstream's errors have the shape that the caller knows.

@@ -21,7 +21,7 @@ pub struct Stream {
 }
 
 struct Relay {
-    expected: Expected,
+    expected: Box<Expected>,
     reader: Box<dyn Read>,
     writer: Box<dyn Write>,
     progress: Progress,
@@ -47,7 +47,7 @@ impl From<EventTooLarge> for AnswerFault {
 
 impl Expected {
     /// Expects it as a stream.
-    pub fn stream(self) -> Stream {
+    pub fn stream(self: Box<Self>) -> Stream {
         let (reader, writer, progress, tally) =
             (self.reader(), self.writer(), Progress::default(), Tally::default());
         Stream {
@@ -92,7 +92,7 @@ impl Stream {
 
     /// Ends the stream with `refusal`, in the shape of the caller's API.
     pub fn fail(&self, refusal: &Refusal, out: &mut BytesMut) {
-        let Expected { caller, request_id, .. } = self.relay.expected;
+        let Expected { caller, request_id, .. } = *self.relay.expected;
         match caller {
             Format::Responses => {
                 responses::write_failure(refusal, &short_id(request_id), self.relay.sequence, out);

@@ -24,7 +24,7 @@ pub(crate) struct Trip {
 pub(crate) struct Sent {
     pub(crate) text: String,
     pub(crate) dropped: Vec<String>,
-    pub(crate) expected: Expected,
+    pub(crate) expected: Box<Expected>,
 }
 
 impl Sent {
@@ -124,7 +124,7 @@ impl Trip {
     }
 
     /// What is expected for a short question, with `more` members.
-    pub(crate) fn asking(&self, more: &str) -> Expected {
+    pub(crate) fn asking(&self, more: &str) -> Box<Expected> {
         let name = if self.from == Format::Responses { "input" } else { "messages" };
         self.send(format!(r#"{{"model":"a","{name}":[{{"role":"user","content":"Hi"}}]{more}}}"#))
             .expected

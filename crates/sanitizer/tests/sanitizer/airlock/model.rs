@@ -21,7 +21,7 @@ impl Model {
         Self { saw: content(&sent(request), 0).to_owned(), request: request.to_string(), originals }
     }
 
-    fn expected(&self) -> Expected {
+    fn expected(&self) -> Box<Expected> {
         expected(Format::Chat, &self.request, self.originals.clone())
     }
 
@@ -59,7 +59,7 @@ pub(super) fn expected(
     format: Format,
     request: &str,
     originals: Option<Arc<dyn Originals>>,
-) -> Expected {
+) -> Box<Expected> {
     let upstream = Upstream {
         name: "provider".into(),
         compute: ComputeTier::External,
