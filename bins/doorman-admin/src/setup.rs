@@ -30,7 +30,8 @@ impl Init {
                 "Back up the master key apart from the data: without it no credential opens."
             );
             eprintln!(
-                "Next: edit the configuration, then run `doorman-admin check` and `doorman-admin key create`."
+                "Next: edit the configuration, and give each `credential` its secret with `doorman-admin rotate-key NAME`. \
+                 Then run `doorman-admin check` and `doorman-admin key create`."
             );
         }
         Ok(())

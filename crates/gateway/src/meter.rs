@@ -35,6 +35,8 @@ pub(crate) struct Meter {
     reported: Option<Usage>,
     /// Whether the model may be writing an answer of which nothing has come.
     is_unseen: bool,
+    /// Whether the provider has counted tokens, which it then charges however the answer ends.
+    has_counted: bool,
     is_waived: bool,
 }
 
@@ -75,6 +77,7 @@ impl Meter {
             ),
             reported: None,
             is_unseen: !errand.request.stream,
+            has_counted: false,
             is_waived: false,
         }
     }
@@ -85,6 +88,7 @@ impl Meter {
         Reading { usage: reported, so_far, estimated_output, service_tier }: Reading,
     ) {
         (self.reported, self.is_unseen) = (reported, false);
+        self.has_counted = reported.or(so_far).is_some_and(|usage| usage != Usage::default());
         self.estimated = Usage {
             output: estimated_output.min(self.most_output),
             ..so_far.unwrap_or(self.estimated)
@@ -97,7 +101,7 @@ impl Meter {
 
     /// For an attempt that the provider does not charge for.
     pub(crate) fn waive(&mut self) {
-        self.is_waived |= self.funds.is_some();
+        self.is_waived |= self.funds.is_some() && !self.has_counted;
     }
 
     /// What is to be paid for.

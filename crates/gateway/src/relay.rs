@@ -191,14 +191,13 @@ impl Events {
     }
 
     fn close(&mut self, fault: Option<Fault>) {
-        let Some(mut tab) = self.tab.take() else { return };
+        let Some(tab) = self.tab.take() else { return };
         let Some(fault) = fault else {
             tab.close(Completion::Ok, None);
             return;
         };
         self.relay.stream.fail(&fault.refusal, &mut self.relay.waiting);
         if self.relay.stream.has_content() {
-            tab.settle_failed(&fault);
             tab.close(Completion::Truncated, Some(fault.refusal));
         } else {
             tab.reject(fault);

@@ -201,3 +201,26 @@ fn a_key_that_is_in_use_holds_back_its_twins_and_not_another_modules() {
     answer.wait();
     assert_ne!(Response::read(other).ok().header("x-doorman-cost-usd"), Some("0"));
 }
+
+#[test]
+fn an_error_after_counted_tokens_or_content_is_paid_for() {
+    let upstream = Upstream::scripted(|exchange| {
+        let error = serde_json::json!({"code": "insufficient_quota", "message": "No money"});
+        if exchange.request.json()["stream"] == true {
+            exchange.open_stream()?;
+            exchange.deltas(&["Hello"])?;
+            return exchange.event(serde_json::json!({ "error": error }));
+        }
+        let usage = serde_json::json!({"input_tokens": 9000, "output_tokens": 700});
+        exchange.send(
+            "",
+            serde_json::json!({"status": "failed", "output": [], "error": error, "usage": usage}),
+        )
+    });
+    let door = Door::with(&crate::rig::every_api(&upstream, ""));
+    let failed = door.ask("responses", "openai", "Hi").send();
+    assert_eq!(door.call_entry(&failed.id())["settled_cost_usd"], "0.0097");
+    let mut cut = door.ask("chat/completions", "openai", "Hi").streamed().send().ok();
+    assert!(cut.events().concat().contains("run out of money"));
+    assert_ne!(door.call_entry(&cut.id())["settled_cost_usd"], "0");
+}

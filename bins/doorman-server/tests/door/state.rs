@@ -287,6 +287,7 @@ fn no_spelling_of_an_id_reaches_what_a_provider_holds_and_an_echo_gets_no_seal()
         ("responses", "input", json!([{"type": "item_reference", "id": "theirs", "status": null}])),
         ("responses", "input", json!([{"type": "image_generation_call", "id": "theirs"}])),
         ("responses", "prompt", json!({"id": "listed", "variables": {"d": file}})),
+        ("responses", "prompt", json!({"id": "listed", "variables": {"input": file}})),
         ("responses", "tool_choice", json!({"type": "allowed_tools", "tools": [file]})),
         ("responses", "tools", json!([{"type": "file_search", "vector_store_ids": ["theirs"]}])),
         ("responses", "conversation", json!("listed")),
@@ -309,6 +310,11 @@ fn no_spelling_of_an_id_reaches_what_a_provider_holds_and_an_echo_gets_no_seal()
         .send()
         .ok();
     assert!(!reply.body.contains("dm1_"));
+
+    ask.clone()
+        .field("prompt", json!({"id": "listed", "variables": {"container": "MSKU1"}}))
+        .send()
+        .ok();
 
     // A stored prompt may be of any length.
     let poor = door.admin("key create --module support --workflow reply --daily-budget 1");

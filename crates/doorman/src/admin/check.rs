@@ -53,6 +53,10 @@ impl Admin {
 fn check_files(home: &Home, config: &Config, findings: &mut Findings) {
     for Site { upstream, lifecycle, .. } in &config.sites {
         findings.need(link(&HttpEgress, upstream));
+        findings.warn_if(
+            upstream.url.host().is_some_and(|host| host.starts_with("YOUR-")),
+            format_args!("the upstream `{}` still has the example's `url`", upstream.name),
+        );
         if let Some(how) = lifecycle {
             let found = find_program(&how.program, how.env.get("PATH"));
             findings

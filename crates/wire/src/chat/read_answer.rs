@@ -89,6 +89,10 @@ impl Reader {
         for piece in said.get("tool_calls").children() {
             self.end_thought(sink);
             self.calls.take(piece, sink);
+            // Each entry of a whole message is a call of its own, whatever its id.
+            if said.key() == "message" {
+                self.calls.pass_on_all(sink);
+            }
         }
     }
 

@@ -132,7 +132,7 @@ impl Answer {
             (Event::Text(piece), _) => {
                 // Chat has one text, in which each block is a paragraph.
                 let has_text = || self.blocks.iter().any(|block| matches!(block.kind, Kind::Text));
-                let gap = if self.caller == Format::Chat && has_text() {
+                let gap = if self.caller == Format::Chat && !self.is_structured && has_text() {
                     r"\n\n"
                 } else {
                     &self.waiting_space
@@ -160,18 +160,13 @@ impl Answer {
         }
     }
 
-    pub(crate) fn finish(&mut self, mut stop: Stop, usage: Usage, sealer: &Sealer, tell: Tell<'_>) {
+    pub(crate) fn finish(&mut self, stop: Stop, usage: Usage, sealer: &Sealer, tell: Tell<'_>) {
         if let Some(block) = self.blocks.last_mut().filter(|_| self.phase == Phase::Open) {
-            // Some servers report a call as made though the cap cut it.
-            let is_unfinished =
-                matches!(block.kind, Kind::Call { .. }) && json::spells_cut_json(&block.text);
-            if is_unfinished && stop != Stop::Filtered {
-                stop = Stop::Length;
-            }
             block.is_cut = matches!(stop, Stop::Length | Stop::Filtered);
         }
         self.close(None, sealer, tell);
         self.stop = match stop {
+            Stop::End | Stop::Calls if self.blocks.iter().any(|block| block.is_cut) => Stop::Length,
             // Gemini and some servers do not tell the two apart.
             Stop::End if self.calls > 0 => Stop::Calls,
             Stop::End if self.is_refusal && self.caller != Format::Chat => Stop::Filtered,
@@ -232,6 +227,9 @@ impl Answer {
             _ if was == Phase::New => return tell(Step::Begin, self),
             _ => return,
         };
+        // Some servers report a call as made though the cap cut it.
+        block.is_cut |=
+            matches!(block.kind, Kind::Call { .. }) && json::spells_cut_json(&block.text);
         match &mut block.kind {
             Kind::Thought(_) if self.caller == Format::Chat => {
                 self.waiting_reasoning.extend(issued.map(Into::into))

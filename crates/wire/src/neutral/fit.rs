@@ -11,7 +11,7 @@ impl Prompt<'_> {
     /// Leaves out what the model at `address` refuses, unless that would change the meaning.
     pub(crate) fn fit(&mut self, address: &Address<'_>) -> Result<(), Refusal> {
         let refuses = |quirk| address.quirks.has(quirk);
-        self.settle_tools();
+        self.settle_tools()?;
         self.drop_what_says_nothing(matches!(address.format, Format::Chat | Format::Responses))?;
         self.number_repeated_ids();
 
@@ -66,7 +66,16 @@ impl Prompt<'_> {
     }
 
     /// Of tools with one name, the last counts.
-    fn settle_tools(&mut self) {
+    fn settle_tools(&mut self) -> Result<(), Refusal> {
+        let mut own_names = HashMap::new();
+        for tool in &self.tools {
+            let own = tool.declared.as_ref().map_or(&*tool.name, |declared| &declared.name);
+            if own_names.insert(&tool.name, own).is_some_and(|other| other != own) {
+                return Err(
+                    unfit("two tools whose names are one without a namespace").quoting(&tool.name)
+                );
+            }
+        }
         let mut seen = HashSet::new();
         self.tools.reverse();
         self.tools.retain(|tool| seen.insert(tool.name.clone()) && !tool.is_withdrawn);
@@ -74,6 +83,7 @@ impl Prompt<'_> {
         if self.tools.is_empty() && self.choice == Choice::None {
             self.choice = Choice::Auto;
         }
+        Ok(())
     }
 
     /// Providers refuse blank text, and reasoning that led to nothing.
@@ -102,17 +112,35 @@ impl Prompt<'_> {
 
     /// Some servers begin each turn's ids anew, and Anthropic takes each only once.
     fn number_repeated_ids(&mut self) {
-        let mut uses = HashMap::new();
-        for (_, part) in &mut self.parts {
-            let (id, is_new) = match part {
-                Part::Call(call) => (&mut call.id, true),
-                Part::Outcome(outcome) => (&mut outcome.id, false),
-                _ => continue,
-            };
-            let count: &mut u64 = uses.entry(id.clone()).or_default();
-            *count += u64::from(is_new);
-            if *count > 1 {
-                *id = format!("{id}_{count}").into();
+        #[derive(Default)]
+        struct Uses {
+            turn: usize,
+            calls: u64,
+            answered: u64,
+        }
+        let mut all: HashMap<_, Uses> = HashMap::new();
+        for (turn, parts) in self.parts.chunk_by_mut(|one, next| one.0 == next.0).enumerate() {
+            for (_, part) in parts {
+                let (id, is_call) = match part {
+                    Part::Call(call) => (&mut call.id, true),
+                    Part::Outcome(outcome) => (&mut outcome.id, false),
+                    _ => continue,
+                };
+                let uses = all.entry(id.clone()).or_default();
+                // Results answer the calls of the last turn, in order.
+                let number = if is_call {
+                    if std::mem::replace(&mut uses.turn, turn) != turn {
+                        uses.answered = uses.calls;
+                    }
+                    uses.calls += 1;
+                    uses.calls
+                } else {
+                    uses.answered = uses.calls.min(uses.answered + 1);
+                    uses.answered
+                };
+                if number > 1 {
+                    *id = format!("{id}_{number}").into();
+                }
             }
         }
     }

@@ -40,7 +40,7 @@ impl<'a> Traits<'a> {
         match schema.get("additionalProperties") {
             others if others.exists() => self.takes_others |= others.flag() != Some(false),
             _ if properties.exists() => self.unsaid.push(schema.range().end - 1),
-            _ => self.takes_others |= schema.kind() == "object",
+            _ => self.takes_others |= schema.get("type").each().any(|kind| kind.text() == "object"),
         }
         self.has_optional |=
             schema.get("required").children().count() < properties.children().count();
@@ -58,9 +58,17 @@ impl<'a> Traits<'a> {
                         properties.exists() || (key == "allOf" && member.each().count() > 1);
                     member.each().for_each(|inner| self.add(inner, within));
                 }
-                "$ref" => self.references.extend(
-                    member.spelling().and_then(|path| Some((within, path.rsplit('/').next()?))),
-                ),
+                "patternProperties" => self.takes_others = true,
+                "$ref" => {
+                    let path = member.spelling().unwrap_or_default();
+                    let name = ["#/$defs/", "#/definitions/"]
+                        .iter()
+                        .find_map(|all| path.strip_prefix(all));
+                    // Any other place may hold the reference itself.
+                    let name =
+                        name.filter(|name| !name.contains('/')).or((path == "#").then_some(path));
+                    self.references.push((within, name.unwrap_or(within)));
+                }
                 key => self.has_bounds |= BOUNDS.contains(&key),
             }
         }

@@ -3,7 +3,7 @@
 use doorman_core::{Format, Quirk, Refusal};
 
 use super::like::Edits;
-use crate::json::{Edit, Json, Object, Spelling};
+use crate::json::Json;
 
 const SETTINGS: [&str; 5] =
     ["temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty"];
@@ -56,7 +56,7 @@ impl Edits<'_> {
     }
 
     fn fit_thinking(&mut self) {
-        let Self { request, address, body, .. } = *self;
+        let Self { request, address, .. } = *self;
         let refuses = |quirk| address.quirks.has(quirk);
         match request.word("thinking", &["type"]).as_deref() {
             Some("disabled") if refuses(Quirk::NoThinking) => self.leave_out("thinking"),
@@ -78,12 +78,8 @@ impl Edits<'_> {
             }
             _ => {}
         }
-        let config = body.get("output_config").filter(|_| refuses(Quirk::Effort));
-        let config = config.and_then(|json| Object::scan(json, &["effort"], Spelling::Exact).ok());
-        if let Some(config) = config.filter(|config| config.has("effort")) {
-            self.dropped.note("effort");
-            let rest = config.edited(&[("effort", Edit::Remove)]);
-            self.set(("output_config", String::from_utf8_lossy(&rest).into_owned().into()));
+        if refuses(Quirk::Effort) {
+            self.leave_out_of("output_config", &["effort"]);
         }
     }
 }

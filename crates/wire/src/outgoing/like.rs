@@ -105,6 +105,16 @@ impl<'a> Edits<'a> {
         self.remove(name);
     }
 
+    /// The same for one member of the object `name`.
+    pub(super) fn leave_out_of(&mut self, name: &'a str, member: &'static [&'static str; 1]) {
+        let object =
+            self.body.get(name).and_then(|json| Object::scan(json, member, Spelling::Exact).ok());
+        if let Some(object) = object.filter(|object| object.has(member[0])) {
+            self.dropped.note(member[0]);
+            self.list.push((name, Edit::Set(object.edited(&[(member[0], Edit::Remove)]).into())));
+        }
+    }
+
     fn add_own_fields(&mut self) {
         let Self { request, address, body, .. } = *self;
         address.own_fields(body.get("cache_salt").or(body.get("prompt_cache_key")), |field| {
@@ -113,6 +123,14 @@ impl<'a> Edits<'a> {
         SWITCHES.into_iter().for_each(|name| self.remove(name));
         if request.format.is_anthropic() {
             NEVER_SENT.into_iter().for_each(|name| self.leave_out(name));
+        }
+        // These compare the prompt with an earlier one, which may be another module's.
+        match request.format {
+            Format::Responses => {
+                self.leave_out_of("prompt_cache_options", &["comparison_response_id"])
+            }
+            Format::Messages => self.leave_out_of("diagnostics", &["previous_message_id"]),
+            _ => {}
         }
         if request.stream && request.format == Format::Chat {
             let asking = request.stream_options.as_ref().map(|options| {

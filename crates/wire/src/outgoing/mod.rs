@@ -45,6 +45,13 @@ impl Request<'_> {
         if geo.is_some_and(|geo| address.switch("inference_geo").map(str::as_bytes) != Some(geo)) {
             return Err(unfit("this `inference_geo`"));
         }
+        // Anthropic then fills its cache and writes nothing, where others would write without end.
+        if self.format == Format::Messages
+            && address.format != self.format
+            && self.body.get("max_tokens") == Some(b"0")
+        {
+            return Err(unfit("a `max_tokens` of 0"));
+        }
         let mut outgoing = match address.format == self.format {
             true => like::edit(self, address, output_cap, whole),
             false => translated::translate(self, address, output_cap),

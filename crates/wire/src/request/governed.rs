@@ -23,12 +23,12 @@ const CHAT: &[&str] = names!(
 );
 const RESPONSES: &[&str] = names!(
     "input" "max_output_tokens" "tools" "tool_choice" "temperature" "top_p" "text" "reasoning" "store"
-    "prompt_cache_key" "previous_response_id" "conversation" "prompt" "background"
+    "prompt_cache_key" "previous_response_id" "conversation" "prompt" "background" "prompt_cache_options"
 );
 const MESSAGES: &[&str] = names!(
     "messages" "max_tokens" "tools" "tool_choice" "temperature" "top_p" "top_k" "thinking" "output_config"
     "output_format" "mcp_servers" "container" "inference_geo" "thread" "fallbacks" "resumption"
-    "billing_policy" "fallback_credit_token" "context_management"
+    "billing_policy" "fallback_credit_token" "context_management" "diagnostics"
 );
 const EMBEDDINGS: &[&str] = names!("input");
 

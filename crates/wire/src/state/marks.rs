@@ -95,9 +95,14 @@ impl Finder<'_> {
     }
 
     fn anthropic_message(&mut self, message: Value<'_>) {
-        let blocks = message.get("content").each().filter(|block| block.key().is_empty());
+        let content = message.get("content");
+        let blocks = content.each().filter(|block| block.key().is_empty());
         let keys = blocks.map(|block| (block, seal_key(&block.kind())));
-        let is_all_reasoning = keys.clone().all(|(_, key)| key.is_some());
+        let is_all_reasoning = keys.clone().all(|(_, key)| key.is_some())
+            && message.children().all(|member| {
+                member.range() == content.range()
+                    || (member.key() == "role" && member.filled().is_some())
+            });
         for (block, key) in keys.filter_map(|(block, key)| Some((block, key?))) {
             self.add(
                 block,

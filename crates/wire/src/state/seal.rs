@@ -7,7 +7,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use doorman_core::{Format, ModuleId, Seals, Upstream};
 use serde::{Deserialize, Serialize};
 
-use super::places::{each_reference, seal_key};
+use super::places::{each_issued, seal_key};
 use crate::json::{Splice, Value};
 
 const SEALED: &str = "dm1_";
@@ -88,7 +88,7 @@ impl Sealer {
     pub(crate) fn seal_all(&self, parts: Value<'_>, splices: &mut Vec<Splice>) {
         for part in parts.each() {
             let Some(key) = seal_key(&part.kind()) else {
-                each_reference(part, &mut |id| splices.push(self.reference(id)));
+                each_issued(part, &mut |id| splices.push(self.reference(id)));
                 continue;
             };
             // Without its secret it can go back only by its id, if that is kept.

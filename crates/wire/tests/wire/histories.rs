@@ -101,3 +101,57 @@ fn a_text_document_keeps_its_title_and_a_withdrawn_tool_is_not_offered() {
         ["b"]
     );
 }
+
+#[test]
+fn results_answer_in_order_the_calls_of_one_turn_that_share_an_id() {
+    let call = |name| json!({"id": "c", "function": { "name": name }});
+    let result = json!({"role": "tool", "tool_call_id": "c", "content": "ok"});
+    let messages =
+        json!([{"role": "assistant", "tool_calls": [call("read"), call("write")]}, result, result]);
+    let sent = Trip::new(Chat, Gemini).send(json!({"model": "a", "messages": messages})).json();
+    let results = &sent["contents"].as_array().unwrap().last().unwrap()["parts"];
+    assert_eq!([0, 1].map(|at| results[at]["functionResponse"]["name"].clone()), ["read", "write"]);
+}
+
+#[test]
+fn what_would_lose_its_meaning_rules_the_candidate_out() {
+    let mut silent = of(&[("user", "Hi")]);
+    silent["max_tokens"] = 0.into();
+    assert!(Trip::new(Messages, Chat).unfit(silent).contains("`max_tokens` of 0"));
+    let function = |name| json!({"type": "function", "name": name});
+    let tools =
+        json!([function("a__b"), {"type": "namespace", "name": "a", "tools": [function("b")]}]);
+    let alike = json!({"model": "a", "input": "Hi", "tools": tools});
+    assert!(Trip::new(Responses, Chat).unfit(alike).contains("two tools"));
+    for schema in [
+        json!({"type": "object", "properties": {}, "patternProperties": {"^x": {}}}),
+        json!({"type": "object", "properties": {"n": {"items": {"$ref": "#/properties/n"}}}}),
+        json!({"type": ["object", "null"]}),
+    ] {
+        let mut asked = of(&[("user", "Hi")]);
+        asked["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "s", "schema": schema, "strict": true}});
+        assert!(Trip::new(Chat, Messages).unfit(asked).contains("schema"), "{schema}");
+    }
+}
+
+#[test]
+fn no_prompt_is_compared_with_an_earlier_one() {
+    let options = json!({"comparison_response_id": "theirs", "ttl": "30m"});
+    let asked = json!({"model": "a", "input": "Hi", "prompt_cache_options": options});
+    assert_eq!(
+        Trip::new(Responses, Responses).send(asked).json()["prompt_cache_options"],
+        json!({"ttl": "30m"})
+    );
+    let mut asked = of(&[("user", "Hi")]);
+    asked["diagnostics"] = json!({"previous_message_id": "theirs"});
+    let sent = Trip::new(Messages, Messages).send(asked);
+    assert!(!sent.text.contains("theirs") && sent.dropped == ["previous_message_id"]);
+}
+
+#[test]
+fn a_message_with_foreign_reasoning_and_an_id_beside_it_is_kept() {
+    let block = json!({"type": "thinking", "thinking": "x", "signature": "y"});
+    let message = json!({"role": "assistant", "content": [block], "file_id": "theirs"});
+    let sent = Trip::new(Messages, Messages).send(json!({"model": "a", "messages": [message]}));
+    assert_eq!(sent.json()["messages"][0]["content"], json!([]));
+}

@@ -115,3 +115,49 @@ fn a_translated_response_repeats_the_callers_format_and_tools() {
     }
     assert!(stream.is_done());
 }
+
+#[test]
+fn a_cut_call_cuts_the_answer_whatever_follows_it() {
+    let call = |index: u64, arguments| json!({"tool_calls": [{"index": index, "id": format!("c{index}"), "function": {"name": "rm", "arguments": arguments}}]});
+    for after in [json!({"content": "\n"}), call(1, "{}")] {
+        let events = [call(0, r#"{"path":"/tm"#), after]
+            .map(|delta| json!({"choices": [{ "delta": delta }]}));
+        let end = json!({"choices": [{"delta": {}, "finish_reason": "tool_calls"}]});
+        let stream = framed(&[&events[..], &[end]].concat());
+        let (out, ..) = relayed(&Trip::new(Responses, Chat), [stream.as_bytes()]);
+        let last = unframed(&out).pop().unwrap();
+        assert_eq!(last["type"], "response.incomplete");
+        assert_eq!(last["response"]["output"][0]["status"], "incomplete");
+    }
+}
+
+#[test]
+fn the_calls_of_a_whole_message_stay_apart_though_they_share_an_id() {
+    let call = |name| json!({"id": "call_0", "function": {"name": name, "arguments": "{}"}});
+    let message = json!({"tool_calls": [call("read"), call("write")]});
+    let body = json!({"choices": [{"message": message, "finish_reason": "tool_calls"}]});
+    let (_, answer) = Trip::new(Messages, Chat).asking("").whole(body.to_string().as_bytes());
+    let answer: Value = serde_json::from_slice(&answer.unwrap().unwrap()).unwrap();
+    assert_eq!([0, 1].map(|at| answer["content"][at]["name"].clone()), ["read", "write"]);
+}
+
+#[test]
+fn a_thought_puts_no_gap_into_a_structured_answer() {
+    let parts =
+        json!([{"text": r#"{"a":"b"#}, {"text": "Hm", "thought": true}, {"text": r#"c"}"#}]);
+    let body = json!({"candidates": [{"content": { "parts": parts }, "finishReason": "STOP"}]});
+    let expected =
+        Trip::new(Chat, Format::Gemini).asking(r#","response_format":{"type":"json_object"}"#);
+    let answer = expected.whole(body.to_string().as_bytes()).1.unwrap().unwrap();
+    let answer: Value = serde_json::from_slice(&answer).unwrap();
+    assert_eq!(answer["choices"][0]["message"]["content"], r#"{"a":"bc"}"#);
+}
+
+#[test]
+fn what_a_model_writes_gets_no_seal() {
+    let action = json!({"type": "exec", "env": {"container": "docker", "file_id": "theirs"}});
+    let tools = json!([{"annotations": {"container": "docker"}}]);
+    let output = json!([{"type": "local_shell_call", "action": action}, {"type": "mcp_list_tools", "tools": tools}]);
+    let body = json!({"status": "completed", "output": output}).to_string();
+    assert_eq!(Trip::new(Responses, Responses).asking("").whole(body.as_bytes()).1, Ok(None));
+}
