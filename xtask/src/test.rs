@@ -24,6 +24,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         ("DOORMAN_TEST_PYTHON", Tool::Python.path()?),
         ("DOORMAN_TEST_LLAMA_SERVER", Tool::LlamaServer.path()?),
         ("DOORMAN_TEST_OLLAMA", Tool::Ollama.path()?),
+        ("DOORMAN_TEST_ETCD", Tool::Etcd.path()?),
+        ("DOORMAN_TEST_KUBE_APISERVER", Tool::KubeApiserver.path()?),
         ("DOORMAN_TEST_MODEL", model::DEFAULT.parse::<model::Source>()?.fetch()?),
     ];
     // Tests run other packages' binaries, which `cargo test` alone does not build.

@@ -27,6 +27,8 @@ const AGENTS: &[&str] = &["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Tool {
     CargoDeny,
+    Etcd,
+    KubeApiserver,
     LlamaServer,
     Mypy,
     Nginx,
@@ -42,6 +44,8 @@ impl Tool {
     pub(crate) fn path(self) -> Result<PathBuf> {
         match self {
             Self::CargoDeny => program("cargo-deny", "cargo-deny"),
+            Self::Etcd => program("etcd", "etcd"),
+            Self::KubeApiserver => program("kube-apiserver", "kubernetes-server"),
             Self::LlamaServer => program("llama-server", "llama.cpp=*=cpu*"),
             Self::Mypy => Ok(venv(TEST_PACKAGES)?.join("bin/mypy")),
             Self::Nginx => program("nginx", "nginx"),

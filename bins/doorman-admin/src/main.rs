@@ -6,6 +6,7 @@ mod credentials;
 mod explain;
 mod keys;
 mod listing;
+mod machines;
 mod rotate;
 mod scan;
 mod setup;
@@ -53,6 +54,11 @@ enum Command {
     /// Grant, list and revoke temporary premium
     #[command(subcommand)]
     Override(controls::OverrideCommand),
+    /// Show each upstream's state, health, breaker, queue and spending today
+    Status(machines::Status),
+    /// Start, stop, hold and show the machines that run on demand
+    #[command(subcommand)]
+    Burst(machines::Burst),
     /// Show each candidate of a request, why it would be dropped, and its quote; nothing is sent
     Explain(explain::Explain),
     /// Show what would be hidden from an external model
@@ -106,6 +112,10 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
             let requester = sudoer().unwrap_or_else(account);
             with_admin(home?, async |admin| command.run(admin, requester).await).await
         }
+        Command::Status(status) => {
+            with_admin(home?, async |admin| status.upstreams(admin).await).await
+        }
+        Command::Burst(command) => with_admin(home?, async |admin| command.run(admin).await).await,
         Command::Explain(explain) => {
             with_admin(home?, async |admin| explain.run(admin).await).await
         }

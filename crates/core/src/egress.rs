@@ -2,13 +2,19 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use http::Uri;
 
-use crate::{Credential, Outbound, Recorded, Scrubbed, Upstream};
+use crate::{Credential, Outbound, Recorded, Scale, Scrubbed, Upstream, Workload};
 
 /// The way out: it makes a [`Link`] to each upstream when a configuration is loaded.
 pub trait Egress: Send + Sync {
-    /// Prepares to call `upstream`, without connecting.
-    fn link(&self, upstream: Arc<Upstream>) -> Result<Arc<dyn Link>, LinkError>;
+    /// Prepares to call `upstream` at `url`, its own or a replica's, without connecting.
+    fn link(&self, upstream: Arc<Upstream>, url: &Uri) -> Result<Arc<dyn Link>, LinkError>;
+
+    /// Prepares to scale `workload`, without connecting.
+    fn scale(&self, _workload: &Workload) -> Result<Arc<dyn Scale>, LinkError> {
+        Err(LinkError("this egress cannot reach Kubernetes".into()))
+    }
 }
 
 /// A link could not be prepared, such as for want of a readable `ca_file`.
@@ -24,6 +30,11 @@ pub trait Link: Send + Sync {
 
     /// Asks one of Doorman's own questions and gives the status of the answer.
     async fn probe(&self, probe: Probe) -> Result<u16, SendError>;
+
+    /// Whether the server is ready for calls. One that asks for a key is.
+    async fn is_healthy(&self) -> bool {
+        matches!(self.probe(Probe::Health).await, Ok(200..300 | 401))
+    }
 }
 
 /// A request that needs no record, because it has no room for a caller's content.

@@ -6,10 +6,12 @@
 mod claims;
 mod clock;
 mod credential;
+mod effort;
 mod egress;
 mod format;
 mod hex;
 pub mod ledger;
+mod lifecycle;
 mod machine;
 mod money;
 mod names;
@@ -31,10 +33,14 @@ mod usage;
 pub use claims::{Claim, Claims};
 pub use clock::{Clock, SystemClock, utc_day};
 pub use credential::{Credential, Credentials, Token};
+pub use effort::Effort;
 pub use egress::{Answer, AnswerBody, Egress, Link, LinkError, Probe, SendError};
 pub use format::{Edition, Format};
 pub use hex::{Hex, NotHex};
-pub use machine::{Compute, Lifecycle, Machine, NotReady};
+pub use lifecycle::{
+    Compute, Driver, DriverError, Environment, Lifecycle, Means, Scale, Terms, Workload,
+};
+pub use machine::{Machine, MachineStatus, Order, Phase, UptimeBudget, Visit};
 pub use money::{ParseUsdError, Usd};
 pub use names::{InvalidModuleId, KeyId, ModuleId, Name, RequestId};
 pub use outbound::{Departure, Operation, Outbound, Recorded, Scrubbed, Scrubbing};
@@ -52,7 +58,8 @@ pub use sanitizer::{
 pub use seals::{Conversations, Seals};
 pub use spending::{Caps, Funding, Line, Lines, Owner, Spending};
 pub use store::{
-    Mutation, Rewrapped, SealedCredential, SealedSigningKey, Store, StoreError, StoredCredential,
+    Mutation, Rewrapped, SealedCredential, SealedSigningKey, StatusDesk, Store, StoreError,
+    StoredCredential,
 };
 pub use tier::{ComputeTier, ServiceTier, UnknownTier};
 pub use upstream::{Api, Feature, Reach, Upstream, bare_host};

@@ -21,6 +21,8 @@ pub enum Owner {
     Compute(ComputeTier),
     /// A temporary grant of premium. Its budget is for its whole life.
     Override(Name),
+    /// One upstream's calls and uptime. It has no cap, and so holds nothing.
+    Upstream(Name),
 }
 
 impl Owner {
@@ -50,6 +52,7 @@ impl fmt::Display for Owner {
             Self::Module(id) => write!(f, "the module `{id}`"),
             Self::Key(_) => f.write_str("this key"),
             Self::Compute(compute) => write!(f, "{} compute", compute.as_str()),
+            Self::Upstream(name) => write!(f, "the upstream `{name}`"),
             Self::Override(id) => write!(f, "the override {id}"),
         }
     }

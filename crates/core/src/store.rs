@@ -2,11 +2,11 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use crate::ledger::{Change, LedgerKey};
-use crate::{Claims, ClientKey, Conversations, FormerSecret, KeyId, Name, Override, Pause};
+use crate::{Claims, ClientKey, Conversations, FormerSecret, KeyId, Name, Order, Override, Pause};
 
 /// What administrators change while Doorman runs.
 #[async_trait]
-pub trait Store: Claims + Conversations {
+pub trait Store: Claims + Conversations + StatusDesk {
     /// Registers this process as a gateway until the store is closed, if there is room for one.
     async fn admit_gateway(&self) -> Result<(), StoreError>;
 
@@ -28,6 +28,9 @@ pub trait Store: Claims + Conversations {
     /// The emergency stops in force.
     async fn pauses(&self) -> Result<Vec<Pause>, StoreError>;
 
+    /// The last order for each machine, and the revision that gave it, if that is after `revision`.
+    async fn orders(&self, revision: i64) -> Result<Vec<(Name, Order, i64)>, StoreError>;
+
     /// Every version of every credential, by name. A name's first is the one that was last put in force.
     async fn credentials(&self) -> Result<Vec<StoredCredential>, StoreError>;
 
@@ -48,6 +51,22 @@ pub trait Store: Claims + Conversations {
 
     /// Finishes writing and makes room for another gateway.
     async fn close(&self);
+}
+
+/// Where an administrator asks the running gateway how it stands.
+#[async_trait]
+pub trait StatusDesk: Send + Sync {
+    /// Leaves a question, and gives its number.
+    async fn ask_status(&self) -> Result<i64, StoreError>;
+
+    /// The newest question, if it has no answer.
+    async fn status_question(&self) -> Result<Option<i64>, StoreError>;
+
+    /// Answers `question` and all before it.
+    async fn answer_status(&self, question: i64, json: &str) -> Result<(), StoreError>;
+
+    /// An answer from after `question` was asked.
+    async fn status_answer(&self, question: i64) -> Result<Option<String>, StoreError>;
 }
 
 /// One change to the store.
@@ -72,6 +91,8 @@ pub enum Mutation {
     Pause(Pause),
     /// Ends one.
     Resume(Pause),
+    /// Replaces the order for an upstream's machine.
+    Order(Name, Order),
     /// Revokes a live client key.
     RevokeClientKey(KeyId),
     /// Gives a live client key a new text.

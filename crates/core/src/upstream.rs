@@ -31,6 +31,11 @@ pub struct Upstream {
 }
 
 impl Upstream {
+    /// The same upstream at a replica's address.
+    pub fn at(&self, url: &Uri) -> Self {
+        Self { url: url.clone(), reach: Reach::of_url(url), ..self.clone() }
+    }
+
     /// Whether it is spoken to over TLS.
     pub fn is_https(&self) -> bool {
         self.url.scheme_str() == Some("https")

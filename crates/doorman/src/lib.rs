@@ -33,7 +33,8 @@ pub use config::{Config, ConfigError};
 pub use doorman_core as ports;
 pub use doorman_core::{Format, Rights};
 pub use doorman_gateway::{
-    Considered, Content, Events, Gateway, Intent, Receipt, Rejection, Reply,
+    Considered, Content, Events, Gateway, Health, Intent, QueueStatus, Receipt, Rejection, Reply,
+    UpstreamStatus,
 };
 pub use error::Error;
 pub use home::Home;

@@ -40,16 +40,13 @@ impl Client {
         Ok(Self { host: host.ok_or_else(unusable_url)?, timeout, dialer, pool: Pool::new() })
     }
 
-    /// `credential` is what `headers` hold, and is masked in the answer.
-    pub(crate) async fn exchange(
+    /// `credential` is what its headers hold, and is masked in the answer.
+    pub(crate) async fn send(
         &self,
-        path: &Uri,
-        headers: HeaderMap,
-        body: Option<Content>,
+        mut request: Outgoing,
         credential: Option<Arc<Credential>>,
         departure: Departure,
     ) -> Result<Answer, SendError> {
-        let mut request = self.request(path, headers, body);
         loop {
             let pooled = self.pool.take();
             let is_fresh = pooled.is_none();
@@ -75,7 +72,13 @@ impl Client {
         Connection::over(self.dialer.dial().await?, self.timeout).await
     }
 
-    fn request(&self, path: &Uri, mut headers: HeaderMap, body: Option<Content>) -> Outgoing {
+    /// A POST if it has a body, and else a GET.
+    pub(crate) fn request(
+        &self,
+        path: &Uri,
+        mut headers: HeaderMap,
+        body: Option<Content>,
+    ) -> Outgoing {
         headers.insert(header::HOST, self.host.clone());
         headers.insert(header::USER_AGENT, USER_AGENT);
         // With no such header a server is free to compress.

@@ -18,6 +18,7 @@ mod mask;
 mod outlet;
 mod pool;
 mod proxy;
+mod scale;
 mod tls;
 mod webhook;
 

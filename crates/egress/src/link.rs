@@ -2,13 +2,13 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use doorman_core::{
-    Answer, Api, Departure, Egress, Format, Link, LinkError, Outbound, Probe, Recorded, Scrubbed,
-    SendError, Upstream,
+    Answer, Api, Departure, Egress, Format, Link, LinkError, Outbound, Probe, Recorded, Scale,
+    Scrubbed, SendError, Upstream, Workload,
 };
 use http::{HeaderValue, Uri};
 
 use crate::client::{Client, unusable_url};
-use crate::dialect;
+use crate::{dialect, scale::HttpScale};
 
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -18,13 +18,13 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 pub struct HttpEgress;
 
 impl Egress for HttpEgress {
-    fn link(&self, upstream: Arc<Upstream>) -> Result<Arc<dyn Link>, LinkError> {
+    fn link(&self, upstream: Arc<Upstream>, url: &Uri) -> Result<Arc<dyn Link>, LinkError> {
         let path = |tail| dialect::path(&upstream, tail).ok_or_else(unusable_url);
         let beside_v1 = |tail| {
             let root = dialect::base(&upstream).trim_end_matches("/v1");
             Uri::try_from(format!("{root}{tail}")).map_err(|_| unusable_url())
         };
-        let Upstream { url, ca_file, timeout, .. } = &*upstream;
+        let Upstream { ca_file, timeout, .. } = &*upstream;
         let routes = Format::ROUTES
             .into_iter()
             .filter(|format| !dialect::names_the_model(&upstream, *format));
@@ -38,9 +38,18 @@ impl Egress for HttpEgress {
                 Api::Ollama => beside_v1("/api/version"),
                 _ => path("/models"),
             }?,
-            client: Client::new(url, upstream.farthest_reach(), ca_file.as_deref(), *timeout)?,
+            client: Client::new(
+                url,
+                upstream.at(url).farthest_reach(),
+                ca_file.as_deref(),
+                *timeout,
+            )?,
             upstream,
         }))
+    }
+
+    fn scale(&self, workload: &Workload) -> Result<Arc<dyn Scale>, LinkError> {
+        Ok(Arc::new(HttpScale::new(workload)?))
     }
 }
 
@@ -70,7 +79,9 @@ impl Link for HttpLink {
         let path =
             path.ok_or_else(|| SendError::Unreachable("no path has this model's name".into()))?;
         let headers = dialect::headers(&upstream, credential.as_deref(), Some(&operation))?;
-        self.client.exchange(&path, headers, Some((body, JSON)), credential, departure).await
+        self.client
+            .send(self.client.request(&path, headers, Some((body, JSON))), credential, departure)
+            .await
     }
 
     async fn probe(&self, probe: Probe) -> Result<u16, SendError> {
@@ -79,7 +90,11 @@ impl Link for HttpLink {
             Probe::Trial(credential) => (&self.models, Some(credential)),
         };
         let headers = dialect::headers(&self.upstream, credential.as_deref(), None)?;
-        let asked = self.client.exchange(path, headers, None, credential, Departure::default());
+        let asked = self.client.send(
+            self.client.request(path, headers, None),
+            credential,
+            Departure::default(),
+        );
         Ok(tokio::time::timeout(PROBE_TIMEOUT, asked)
             .await
             .map_err(|_| SendError::TimedOut)??

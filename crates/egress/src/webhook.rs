@@ -50,10 +50,8 @@ impl Webhook {
         let authorization = credential.as_deref().map(bearer).transpose()?;
         let headers =
             authorization.into_iter().map(|value| (header::AUTHORIZATION, value)).collect();
-        let mut answer = self
-            .client
-            .exchange(&self.path, headers, content, credential, Departure::default())
-            .await?;
+        let request = self.client.request(&self.path, headers, content);
+        let mut answer = self.client.send(request, credential, Departure::default()).await?;
         // Read to its end, so that the connection serves again.
         while let Some(Ok(_)) = answer.body.frame().await {}
         Ok(answer.status)

@@ -1,4 +1,4 @@
-//! One candidate's turn: vet, scrub, reserve, record, send.
+//! One candidate's turn: vet, wait, scrub, reserve, record, send.
 
 use std::{sync::Arc, time::Duration, time::Instant};
 
@@ -10,8 +10,8 @@ use doorman_wire::{Expected, Reading, Sealer};
 use crate::errand::{Errand, Step};
 use crate::fault::{Fault, ledger_down};
 use crate::{
-    Endpoint, call::Answered, conversation, desk::Desk, meter::Meter, parcel::Parcel, relay::Relay,
-    room, tab::Tab,
+    Endpoint, berth::Berth, call::Answered, conversation, desk::Desk, meter::Meter, parcel::Parcel,
+    relay::Relay, room, tab::Tab,
 };
 
 pub(crate) async fn make(
@@ -24,21 +24,29 @@ pub(crate) async fn make(
         tab.is_estimate = true;
         return Ok(Answered::Whole(errand.request.estimated_count().into()));
     };
-    let (endpoint, passage) = room::way_to(errand, &candidate.deployment.upstream)?;
-    room::ready(errand, endpoint, &candidate.deployment.upstream).await?;
-    let (cleared, expected) = clear(errand, endpoint, (&candidate, format), step, tab).await?;
+    let endpoint = room::endpoint(errand, &candidate.deployment.upstream)?;
+    let berth = match endpoint.machine.is_some() || endpoint.queue.is_some() {
+        true => Some(Box::pin(Berth::take(errand, endpoint, step, tab)).await?),
+        false => None,
+    };
+    let passage = room::passage(endpoint)?;
+    let (cleared, expected) =
+        clear(errand, (endpoint, berth), (&candidate, format), step, tab).await?;
 
     let first_token_timeout = errand.permit.workflow.first_token_timeout;
-    let outcome = match errand.request.stream {
+    let mut outcome = match errand.request.stream {
         true => Relay::open(cleared, expected, errand, tab).await.map(Answered::Stream),
         false => {
             read_answer(cleared, expected, first_token_timeout, tab).await.map(Answered::Whole)
         }
     };
-    match &outcome {
+    match &mut outcome {
         Ok(_) => passage.report(true, Instant::now),
         Err(fault) if fault.shows_illness(candidate.is_standard()) => {
-            passage.report(false, Instant::now)
+            fault.has_other_replica = tab.meter().berth.as_ref().is_some_and(|berth| berth.fail());
+            if !fault.has_other_replica {
+                passage.report(false, Instant::now);
+            }
         }
         Err(_) => {}
     }
@@ -57,7 +65,7 @@ pub(crate) struct Cleared {
 
 async fn clear(
     errand: &Errand<'_>,
-    endpoint: &Endpoint,
+    (endpoint, mut berth): (&Endpoint, Option<Box<Berth>>),
     (candidate, format): (&Arc<Candidate>, Format),
     step: Step<'_>,
     tab: &mut Tab,
@@ -96,13 +104,16 @@ async fn clear(
         now,
     );
     tab.left_out = std::mem::take(&mut parcel.outgoing.dropped);
-    let meter = Meter::new(errand, candidate, &mut parcel, funds, paced);
+    let replica =
+        berth.as_ref().and_then(|berth| berth.slot.as_ref()).map_or(0, |slot| slot.replica);
+    berth.iter_mut().flat_map(|berth| &mut berth.visit).for_each(|visit| visit.begin());
+    let meter = Meter::new(errand, candidate, &mut parcel, (funds, paced, berth));
     let dispatch = tab.begin(meter, errand.setup.config.clone(), parcel.credential_version);
     let recorded =
         Recorded::in_ledger(&*desk.ledger, dispatch, parcel.outbound.guarded_by(lease)).await;
     let cleared = Cleared {
         request: recorded.map_err(|_| ledger_down())?,
-        link: endpoint.link.clone(),
+        link: endpoint.links[replica].clone(),
         upstream: candidate.target.selected_provider.clone(),
         shares_errors: expected.shares_errors(),
         desk: tab.desk.clone(),

@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use arc_swap::ArcSwap;
 use doorman_core::{Clock, Conversations, Credentials, Seals, ledger::Ledger};
-use doorman_moduleid_policy::{Budgets, Controls, Keyring, Quotas};
+use doorman_moduleid_policy::{Controls, Keyring, Quotas};
 
 use crate::{
     Limits, Ports, Setup, body::Memory, idempotency::Idempotency, refusals::Refusals, watch::Bell,
@@ -33,7 +33,7 @@ pub(crate) struct Desk {
 
 impl Desk {
     pub(crate) fn new(
-        Ports { ledger, clock, credentials, claims, seals, conversations }: Ports,
+        Ports { ledger, clock, credentials, claims, seals, conversations, budgets }: Ports,
         limits: Limits,
         setup: Setup,
     ) -> Self {
@@ -41,7 +41,7 @@ impl Desk {
             setup: ArcSwap::from_pointee(setup),
             keys: ArcSwap::default(),
             controls: ArcSwap::default(),
-            quotas: Quotas::new(Budgets::new(ledger.history().spending)),
+            quotas: Quotas::new(budgets),
             memory: Memory::new(&limits),
             idempotency: Idempotency::new(claims),
             refusals: Refusals::default(),

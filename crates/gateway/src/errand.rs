@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use doorman_core::ledger::{Origin, RolloutMode};
 use doorman_core::{
-    ClientKey, Code, ComputeTier, Feature, Format, Line, Name, Refusal, RequestId, ServiceTier,
+    ClientKey, Code, ComputeTier, Feature, Format, Line, Name, Refusal, RequestId, ServiceTier, Usd,
 };
 use doorman_moduleid_policy::{Caller, HostedTools, Permit, Purse, WhenUnavailable};
 use doorman_tier_router::{Candidate, Model, Shape};
@@ -40,6 +40,8 @@ pub(crate) struct Step<'a> {
     pub(crate) has_stand_in: bool,
     /// False once the upstream has refused the reasoning that the request brings.
     pub(crate) takes_reasoning: bool,
+    /// Set when it is come back to, since no other candidate served.
+    pub(crate) is_last_resort: bool,
 }
 
 /// Holds `intent` against the policy, and keeps personal data out of what that establishes.
@@ -177,6 +179,7 @@ impl<'a> Errand<'a> {
             line: line(candidate),
             has_stand_in,
             takes_reasoning: true,
+            is_last_resort: false,
         });
         let line = spills.then_some(Line::Spillover);
         own.chain(self.issuer_first(stand_ins).map(move |candidate| Step {
@@ -184,6 +187,7 @@ impl<'a> Errand<'a> {
             line,
             has_stand_in: false,
             takes_reasoning: true,
+            is_last_resort: false,
         }))
     }
 
@@ -231,8 +235,17 @@ impl<'a> Errand<'a> {
                 Format::CountTokens => 0,
                 _ => self.request.longest_prompt().likely,
             },
+            output_tokens: self.request.max_output_tokens.filter(|_| !step.is_last_resort),
+            effort: &|| self.request.effort(),
             needs: &|feature| self.request.needs(feature),
         })?;
+        if candidate.target.compute_tier == ComputeTier::Burst {
+            self.desk.quotas.budgets.check_burst(
+                self.setup.policy.burst_caps,
+                Usd::ZERO,
+                self.desk.clock.now(),
+            )?;
+        }
         let issuer = (!self.brought.is_empty()).then(|| self.issuer_at(&candidate)).flatten();
         if issuer.is_some_and(|issuer| self.brought.is_held_by_other_than(issuer)) {
             let message =

@@ -12,7 +12,8 @@ const BUSY: &str = "upstream_busy";
 const UNREACHABLE: &str = "upstream_unreachable";
 const OUT_OF_MONEY: &str = "upstream_out_of_money";
 const STALE_REASONING: &str = "stale_reasoning";
-const TOO_LONG: &str = "context_length_exceeded";
+pub(crate) const QUEUE_WAIT: &str = "queue_wait";
+pub(crate) const TOO_LONG: &str = "context_length_exceeded";
 const TOO_SLOW: &str = "first_token_timeout";
 
 /// Why a call, or one attempt at it, failed.
@@ -24,11 +25,19 @@ pub(crate) struct Fault {
     pub(crate) is_billable: bool,
     /// Whether Doorman has made the attempts that are worth making.
     pub(crate) has_been_retried: bool,
+    /// Whether one replica failed, and another is well.
+    pub(crate) has_other_replica: bool,
 }
 
 impl From<Refusal> for Fault {
     fn from(refusal: Refusal) -> Self {
-        Self { refusal, complaint: None, is_billable: false, has_been_retried: false }
+        Self {
+            refusal,
+            complaint: None,
+            is_billable: false,
+            has_been_retried: false,
+            has_other_replica: false,
+        }
     }
 }
 
@@ -70,6 +79,11 @@ impl Fault {
     /// Whether the upstream refused the reasoning that it once issued.
     pub(crate) fn is_stale_reasoning(&self) -> bool {
         self.refusal.reason == STALE_REASONING
+    }
+
+    /// Whether the candidate was passed over in the hope of a better one, and serves if there is none.
+    pub(crate) fn is_second_best(&self) -> bool {
+        matches!(self.refusal.reason, QUEUE_WAIT | doorman_tier_router::OUTPUT_TOO_LONG)
     }
 
     /// Whether the model may have begun an answer. A prompt that was refused has none.

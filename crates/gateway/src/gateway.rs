@@ -7,7 +7,7 @@ use doorman_core::{
     Claims, ClientKey, Clock, Code, Conversations, Credentials, Edition, Format, Name, Refusal,
     RequestId, Role, Seals,
 };
-use doorman_moduleid_policy::{Caller, Controls, Keyring, Purse};
+use doorman_moduleid_policy::{Budgets, Caller, Controls, Keyring, Purse};
 use doorman_tier_router::Routes;
 use doorman_wire::Request;
 use http_body::Body;
@@ -15,8 +15,8 @@ use http_body::Body;
 use crate::call::{self, Answered};
 use crate::errand::{self, Errand};
 use crate::{
-    Considered, Content, Events, Intent, Limits, Rejection, Reply, Setup, desk::Desk, meter::Meter,
-    rehearsal, tab::Tab, usable,
+    Considered, Content, Events, Intent, Limits, Rejection, Reply, Setup, UpstreamStatus,
+    desk::Desk, meter::Meter, rehearsal, tab::Tab, usable,
 };
 
 /// The ports that the way of a call needs, beside those in its [`Setup`].
@@ -33,6 +33,8 @@ pub struct Ports {
     pub seals: Arc<dyn Seals>,
     /// The placeholders of conversations that a provider holds.
     pub conversations: Arc<dyn Conversations>,
+    /// What has been spent, by the ledger's history. Machines draw on them too.
+    pub budgets: Arc<Budgets>,
 }
 
 /// The door.
@@ -108,10 +110,7 @@ impl Gateway {
         let intent = errand::whole_intent(&setup, key, intent, &mut request)?;
         let caller = Caller { key: key.clone(), purse: Purse::default() };
         let errand = Errand::new(desk, &setup, &caller, &intent, (&request, &body), &mut origin)?;
-        let mut considered = Vec::new();
-        for step in errand.steps(errand.permit.mode()) {
-            considered.push(rehearsal::consider(&errand, step, &origin).await);
-        }
+        let considered = rehearsal::consider_all(&errand, errand.permit.mode(), &origin).await;
         Ok((origin, considered))
     }
 
@@ -133,13 +132,25 @@ impl Gateway {
 
     /// The ledger's newest checkpoint, for an auditor or an operator.
     pub fn checkpoint(&self, key: &str) -> Result<Arc<str>, Box<Rejection>> {
-        let may_audit = |role: &Role| matches!(role, Role::Auditor | Role::Operator);
-        if !self.identify(key)?.key.rights.limits.roles.iter().any(may_audit) {
+        if !may_audit(&self.identify(key)?.key) {
             let message = "This route needs a key with the role `auditor` or `operator`.";
             return Err(self.refuse(key, Refusal::new(Code::RoleNotAllowed, message)));
         }
         let none = || Refusal::new(Code::NotFound, "This ledger makes no checkpoints.");
         self.desk.ledger.checkpoint().ok_or_else(|| self.refuse(key, none()))
+    }
+
+    /// How each upstream stands. This probes those that the company runs.
+    pub async fn status(&self) -> Vec<UpstreamStatus> {
+        let endpoints = self.desk.setup.load().endpoints.values().cloned().collect();
+        UpstreamStatus::of_all(endpoints, &self.desk.quotas.budgets, self.desk.clock.now()).await
+    }
+
+    /// The same for the holder of `key`, who sees spending only as an auditor or an operator.
+    pub async fn status_for(&self, key: &str) -> Result<Vec<UpstreamStatus>, Box<Rejection>> {
+        let sees_all = may_audit(&self.identify(key)?.key);
+        let all = self.status().await.into_iter();
+        Ok(all.map(|one| if sees_all { one } else { one.for_a_client() }).collect())
     }
 
     /// Turns down a request that is no call, on the record. An unknown key hears only that it is one.
@@ -221,4 +232,8 @@ impl Gateway {
         self.desk.cut_off.store(true, SeqCst);
         self.desk.bell.ring();
     }
+}
+
+fn may_audit(key: &ClientKey) -> bool {
+    key.rights.limits.roles.iter().any(|role| matches!(role, Role::Auditor | Role::Operator))
 }

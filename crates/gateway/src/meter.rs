@@ -1,14 +1,14 @@
 //! What one attempt has used, and so what it costs if it ends now.
 
-use std::{sync::Arc, time::Instant};
+use std::{cell::LazyCell, sync::Arc, time::Instant};
 
 use doorman_core::ledger::{CostBasis, Service};
-use doorman_core::{Departure, Funding, Line, ServiceTier, Tally, Usage, Usd};
+use doorman_core::{Departure, Funding, Line, Owner, ServiceTier, Tally, Usage, Usd, utc_day};
 use doorman_moduleid_policy::{Funds, Paced};
 use doorman_tier_router::{Candidate, Offer, Report};
 use doorman_wire::Reading;
 
-use crate::{desk::Desk, errand::Errand, parcel::Parcel};
+use crate::{berth::Berth, desk::Desk, errand::Errand, parcel::Parcel};
 
 /// A fast model's pace, for an unstreamed answer that was given up on.
 const UNSEEN_TOKENS_PER_SECOND: f64 = 200.0;
@@ -22,6 +22,8 @@ pub(crate) struct Meter {
     /// Nothing unless the attempt was scrubbed.
     pub(crate) tally: Option<Tally>,
     pub(crate) report: Report,
+    /// Given up when it is settled.
+    pub(crate) berth: Option<Box<Berth>>,
     most_output: u64,
     tool_fee: Usd,
     funding: Funding,
@@ -45,8 +47,7 @@ impl Meter {
         errand: &Errand<'_>,
         candidate: &Arc<Candidate>,
         parcel: &mut Parcel,
-        funds: Funds,
-        paced: Vec<Paced>,
+        (funds, paced, berth): (Funds, Vec<Paced>, Option<Box<Berth>>),
     ) -> Self {
         Self {
             candidate: candidate.clone(),
@@ -62,6 +63,7 @@ impl Meter {
                     .flatten(),
                 has_spilled: false,
             },
+            berth,
             most_output: parcel.worst_case.output,
             tool_fee: errand
                 .hosted_tools
@@ -145,6 +147,7 @@ impl Meter {
     /// Replaces the hold by the cost, the first time that it is called.
     pub(crate) fn settle(&mut self, desk: &Desk) -> Option<(Usd, CostBasis)> {
         let funds = self.funds.take()?;
+        self.berth = None;
         if self.is_unseen {
             let written = self.started.elapsed().as_secs_f64() * UNSEEN_TOKENS_PER_SECOND;
             self.estimated.output = self.most_output.min(written as u64);
@@ -152,7 +155,15 @@ impl Meter {
         let (usage, basis) = self.billable()?;
         let offer = self.candidate.served(&self.report).offer;
         let cost = offer.price.of(usage) + self.tool_fee;
-        funds.settle(cost, self.line(offer), || desk.clock.now());
+        let today = LazyCell::new(|| utc_day(desk.clock.now()));
+        funds.settle(cost, self.line(offer), || *today);
+        if !cost.is_zero() {
+            desk.quotas.budgets.spend(
+                Owner::Upstream(self.candidate.target.selected_provider.clone()),
+                cost,
+                *today,
+            );
+        }
         let uncounted = usage.input.saturating_add(usage.output).saturating_sub(self.counted);
         self.paced.iter().for_each(|who| desk.quotas.paces.owe(who, uncounted));
         Some((cost, if self.tool_fee.is_zero() { basis } else { CostBasis::Estimated }))

@@ -24,12 +24,33 @@ pub struct Considered {
     pub dropped: Option<Refusal>,
 }
 
+/// Each candidate in order. If none would serve, one that is only second best does.
+pub(crate) async fn consider_all(
+    errand: &Errand<'_>,
+    mode: RolloutMode,
+    origin: &Origin,
+) -> Vec<Considered> {
+    let mut all = Vec::new();
+    for step in errand.steps(mode) {
+        all.push(consider(errand, step, origin).await);
+    }
+    for (index, step) in errand.steps(mode).enumerate() {
+        let is_second_best =
+            all[index].dropped.clone().is_some_and(|why| Fault::from(why).is_second_best());
+        if is_second_best && all.iter().all(|one| one.dropped.is_some()) {
+            all[index] = consider(errand, Step { is_last_resort: true, ..step }, origin).await;
+        }
+    }
+    all
+}
+
 pub(crate) async fn consider(errand: &Errand<'_>, step: Step<'_>, origin: &Origin) -> Considered {
     let mut quote = None;
     let outcome = async {
         let candidate = errand.vet(step)?;
         let Some(format) = errand.format_at(&candidate) else { return Ok(()) };
-        let (endpoint, _) = room::way_to(errand, &candidate.deployment.upstream)?;
+        let endpoint = room::endpoint(errand, &candidate.deployment.upstream)?;
+        room::passage(endpoint)?;
         let parcel = Parcel::pack(errand, endpoint, (&candidate, format), step).await?;
         quote = Some(parcel.quote);
         let funds = errand.desk.quotas.fund(
@@ -95,8 +116,8 @@ async fn enforce(
     let reason = |refusal: &Option<Refusal>| {
         Some(refusal.as_ref().map_or("no_deployment", |refusal| refusal.reason))
     };
-    for step in errand.steps(RolloutMode::Enforce) {
-        match consider(errand, step, origin).await {
+    for considered in consider_all(errand, RolloutMode::Enforce, origin).await {
+        match considered {
             Considered { dropped: Some(refusal), .. } => {
                 first_refusal = first_refusal.or(Some(refusal))
             }

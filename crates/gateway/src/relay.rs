@@ -191,11 +191,14 @@ impl Events {
     }
 
     fn close(&mut self, fault: Option<Fault>) {
-        let Some(tab) = self.tab.take() else { return };
+        let Some(mut tab) = self.tab.take() else { return };
         let Some(fault) = fault else {
             tab.close(Completion::Ok, None);
             return;
         };
+        if fault.shows_illness(true) {
+            tab.meter().berth.iter().for_each(|berth| _ = berth.fail());
+        }
         self.relay.stream.fail(&fault.refusal, &mut self.relay.waiting);
         if self.relay.stream.has_content() {
             tab.close(Completion::Truncated, Some(fault.refusal));

@@ -13,36 +13,21 @@ use crate::{Endpoint, errand::Errand, fault::blame};
 /// How long an attempt waits for other calls' holds to end, or for an upstream's rate limit.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// The way to `upstream`, unless its breaker is open.
-pub(crate) fn way_to<'a>(
+pub(crate) fn endpoint<'a>(
     errand: &Errand<'a>,
     upstream: &Upstream,
-) -> Result<(&'a Endpoint, Passage<'a>), Refusal> {
-    let unavailable = |why| blame(&upstream.name, Code::TierCapacityUnavailable, why);
-    let endpoint =
-        errand.setup.endpoints.get(&upstream.name).ok_or_else(|| unavailable("has no link"))?;
-    let open = |wait| {
-        unavailable("keeps failing, and is being left alone for a while")
-            .because("breaker_open")
-            .retry_after(wait)
-    };
-    Ok((endpoint, endpoint.breaker.admit(Instant::now).map_err(open)?))
+) -> Result<&'a Endpoint, Refusal> {
+    let no_link = || blame(&upstream.name, Code::TierCapacityUnavailable, "has no link");
+    errand.setup.endpoints.get(&upstream.name).ok_or_else(no_link)
 }
 
-/// Waits for a model server that is starting.
-pub(crate) async fn ready(
-    errand: &Errand<'_>,
-    endpoint: &Endpoint,
-    upstream: &Upstream,
-) -> Result<(), Refusal> {
-    let Some(machine) = &endpoint.machine else { return Ok(()) };
-    let patience = errand.permit.workflow.first_token_timeout.unwrap_or(Duration::MAX);
-    let ready = Box::pin(timeout(patience, machine.ready()))
-        .await
-        .map_err(|_| "is still starting".to_owned());
-    let ready = ready.and_then(|ready| ready.map_err(|why| why.0));
-    ready.map_err(|why| {
-        blame(&upstream.name, Code::TierCapacityUnavailable, why).because("not_ready")
+/// The way to `endpoint`, unless its breaker is open.
+pub(crate) fn passage(endpoint: &Endpoint) -> Result<Passage<'_>, Refusal> {
+    endpoint.breaker.admit(Instant::now).map_err(|wait| {
+        let why = "keeps failing, and is being left alone for a while";
+        blame(&endpoint.upstream.name, Code::TierCapacityUnavailable, why)
+            .because("breaker_open")
+            .retry_after(wait)
     })
 }
 

@@ -1,13 +1,14 @@
 //! Tries a call's candidates: each once, and only then those worth trying again.
 
-use std::{pin::pin, time::Duration};
+use std::{collections::VecDeque, pin::pin, time::Duration};
 
 use doorman_core::{Code, ComputeTier, Refusal, ServiceTier};
 use doorman_moduleid_policy::{WhenUnavailable, Workflow};
 use tokio::time::Instant;
 
 use crate::errand::{Errand, Step};
-use crate::{attempt, call::Answered, fault::Fault, tab::Tab, watch::Watch};
+use crate::fault::{Fault, TOO_LONG};
+use crate::{attempt, call::Answered, tab::Tab, watch::Watch};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 
@@ -20,7 +21,7 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
     // With the time at which each may be tried again, if it may.
     let mut tried: Vec<(Step<'_>, Option<Instant>)> = Vec::new();
     let mut out_of_money = Vec::new();
-    let mut at_once = None;
+    let (mut at_once, mut second_best, mut too_long) = (None, VecDeque::new(), None);
     while tab.attempts_left(workflow) > 0 {
         let is_last = tab.attempts_left(workflow) == 1 && tab.failures > 0;
         let is_worth_it = |step: &Step<'_>| {
@@ -31,7 +32,11 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
                 || (is_last && step.has_stand_in)
                 || out_of_money.contains(&&step.candidate.target.selected_provider))
         };
-        let step = match at_once.take().or_else(|| fresh.find(is_worth_it)) {
+        let step = match at_once
+            .take()
+            .or_else(|| fresh.find(is_worth_it))
+            .or_else(|| second_best.pop_front())
+        {
             Some(step) => step,
             None => {
                 let waiting = tried.iter_mut().filter(|(_, due)| due.is_some());
@@ -49,9 +54,10 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
         let outcome = { watch.over(desk, pin!(attempt::make(errand, step, tab))).await };
         let was_tried = tab.attempts > attempts;
         let ends_the_call = |fault: &Fault| {
-            fault.is_doormans() || (was_tried && fault.refusal.code == Code::InvalidRequest)
+            let Refusal { code, reason, .. } = fault.refusal;
+            fault.is_doormans() || (was_tried && code == Code::InvalidRequest && reason != TOO_LONG)
         };
-        let fault = match outcome {
+        let mut fault = match outcome {
             Err(fault)
                 if fault.is_stale_reasoning()
                     && step.takes_reasoning
@@ -64,7 +70,12 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
             Err(fault) if !ends_the_call(&fault) => fault,
             outcome => return outcome,
         };
+        if fault.is_second_best() && !step.is_last_resort {
+            second_best.push_back(Step { is_last_resort: true, ..step });
+        }
         if was_tried {
+            at_once = fault.has_other_replica.then_some(step);
+            too_long = fault.complaint.take();
             let wait = wait_before_retry(workflow, step, &fault, tab.attempts);
             tried.push((step, wait.map(|wait| Instant::now() + wait)));
             out_of_money.extend(
@@ -80,7 +91,11 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
     let verdict = tab.passed.verdict(permit.tier);
     // The attempts have been made here, and the caller's SDK must not multiply them.
     let is_spent = !tried.is_empty() && verdict.retry_after.is_none_or(|wait| wait <= LONGEST_WAIT);
-    Err(Fault { has_been_retried: is_spent, ..verdict.into() })
+    Err(Fault {
+        has_been_retried: is_spent,
+        complaint: too_long.filter(|_| verdict.reason == TOO_LONG),
+        ..verdict.into()
+    })
 }
 
 fn wait_before_retry(

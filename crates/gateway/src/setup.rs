@@ -1,9 +1,11 @@
 use std::sync::Arc;
 
-use doorman_core::{Link, Machine, Name, Rate, Sanitizer, Token};
+use doorman_core::{Link, Machine, Name, Rate, Sanitizer, Token, Upstream};
 use doorman_moduleid_policy::Policy;
 use doorman_tier_router::{Breaker, Routes};
 use foldhash::HashMap;
+
+use crate::Queue;
 
 /// One configuration, ready for calls. It never changes; a reload swaps in another, and a call
 /// keeps the one that it began with.
@@ -23,8 +25,12 @@ pub struct Setup {
 /// How to reach one upstream.
 #[derive(Clone)]
 pub struct Endpoint {
-    /// The way there.
-    pub link: Arc<dyn Link>,
+    /// Which it is.
+    pub upstream: Arc<Upstream>,
+    /// The way to each of its replicas.
+    pub links: Vec<Arc<dyn Link>>,
+    /// Its slots, if it limits its calls or has several replicas.
+    pub queue: Option<Arc<Queue>>,
     /// Whether it has been failing.
     pub breaker: Arc<Breaker>,
     /// How fast it may be called.

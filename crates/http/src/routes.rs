@@ -30,6 +30,12 @@ pub(crate) async fn answer(gateway: &Gateway, request: Request) -> Draft {
         (_, Some(_)) => {
             Err(gateway.refuse(key, Refusal::new(Code::MethodNotAllowed, "This route takes POST.")))
         }
+        (&Method::GET | &Method::HEAD, _) if path == "/v1/status" => {
+            let upstreams = Box::pin(gateway.status_for(key)).await;
+            upstreams.map(|upstreams| {
+                response::json(serde_json::json!({ "upstreams": upstreams }).to_string().into())
+            })
+        }
         (&Method::GET | &Method::HEAD, _) => look_up(gateway, key, path),
         _ => Err(no_route(gateway, key, path)),
     };
@@ -60,7 +66,7 @@ fn look_up(gateway: &Gateway, key: &str, path: &str) -> Result<Draft, Box<Reject
 
 fn no_route(gateway: &Gateway, key: &str, path: &str) -> Box<Rejection> {
     let refusal = match path {
-        "/v1/models" | "/v1/audit/checkpoint" | "/healthz" | "/readyz" => {
+        "/v1/models" | "/v1/status" | "/v1/audit/checkpoint" | "/healthz" | "/readyz" => {
             Refusal::new(Code::MethodNotAllowed, "This route takes GET.")
         }
         _ => Refusal::new(

@@ -78,6 +78,11 @@ impl Budgets {
         held_up.map_or(Ok(hold), Err)
     }
 
+    /// Charges `owner` for what needed no hold.
+    pub fn spend(&self, owner: Owner, cost: Usd, today: Date) {
+        self.account(owner).books.lock().spent.add(today, None, cost);
+    }
+
     /// What `owner` has spent as of `today`, and what is held.
     pub fn standing(&self, owner: Owner, today: Date) -> (Spending, Lines<Usd>) {
         let account = self.account(owner);

@@ -5,6 +5,7 @@
 //! [`Quotas`] keep the counters that bound all calls together.
 
 mod budget;
+mod burst;
 mod controls;
 mod intent;
 mod keys;
@@ -17,6 +18,7 @@ mod rules;
 mod share;
 
 pub use budget::{Budgets, Hold, Shortfall};
+pub use burst::BurstBudget;
 pub use controls::Controls;
 pub use intent::{Intent, MAX_ID_BYTES};
 pub use keys::{Caller, Keyring, mint, new_secret};

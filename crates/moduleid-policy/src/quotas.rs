@@ -1,11 +1,13 @@
 //! A permit's bounds, applied to the counters that all calls share.
 
+use std::sync::Arc;
+
 use doorman_core::ledger::Origin;
 use doorman_core::{
     Caps, Clock, Code, ComputeTier, Funding, Line, Lines, Override, Owner, Rate, Refusal,
     ServiceTier, Usd, utc_day,
 };
-use jiff::Timestamp;
+use jiff::{Timestamp, civil::Date};
 
 use crate::share::{Seat, Shares};
 use crate::{Budgets, Hold, Paced, Paces, Permit, Purse, Shortfall};
@@ -13,7 +15,7 @@ use crate::{Budgets, Hold, Paced, Paces, Permit, Purse, Shortfall};
 /// Money, pace and premium share.
 pub struct Quotas {
     /// Spending and holds.
-    pub budgets: Budgets,
+    pub budgets: Arc<Budgets>,
     /// Rate limits.
     pub paces: Paces,
     shares: Shares,
@@ -43,17 +45,17 @@ pub struct Funds {
 
 impl Funds {
     /// Spends `cost` on the `line` that was served.
-    pub fn settle(self, cost: Usd, line: Option<Line>, now: impl FnOnce() -> Timestamp) {
+    pub fn settle(self, cost: Usd, line: Option<Line>, today: impl FnOnce() -> Date) {
         self.seat.into_iter().filter(|_| line == Some(Line::Premium)).for_each(Seat::keep);
         if let Some(hold) = self.hold {
-            hold.settle(cost, line, utc_day(now()));
+            hold.settle(cost, line, today());
         }
     }
 }
 
 impl Quotas {
     /// Carries on from `budgets`.
-    pub fn new(budgets: Budgets) -> Self {
+    pub fn new(budgets: Arc<Budgets>) -> Self {
         Self { budgets, paces: Paces::default(), shares: Shares::default() }
     }
 
@@ -180,6 +182,7 @@ fn caps(permit: &Permit<'_>, grant: Option<&Override>, owner: &Owner) -> Lines<C
         }
         Owner::Compute(ComputeTier::External) => only(permit.policy.external_caps),
         Owner::Compute(_) => only(permit.policy.burst_caps),
+        Owner::Upstream(_) => only(none),
         Owner::Override(_) => {
             only(Caps { daily: None, monthly: grant.map(|grant| grant.budget_usd) })
         }

@@ -225,7 +225,7 @@ fn a_keys_purse_draws_on_the_same_accounts_as_a_call_without_it() {
     use doorman_moduleid_policy::{Keyring, Purse, Quotas, mint};
 
     let (quotas, mut keyring, now) =
-        (Quotas::new(Budgets::default()), Keyring::default(), Timestamp::now());
+        (Quotas::new(Budgets::default().into()), Keyring::default(), Timestamp::now());
     let rights =
         doorman_core::Rights { modules: ["a".parse().unwrap()].into(), ..Default::default() };
     let (_, key) = mint(rights, now);

@@ -9,6 +9,7 @@ mod migrate;
 mod mutations;
 mod rows;
 mod sqlite;
+mod status;
 
 use doorman_core::StoreError;
 

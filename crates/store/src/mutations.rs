@@ -80,6 +80,13 @@ pub(crate) fn plan(mutation: Mutation, now: Timestamp, revision: i64) -> Result<
         Mutation::Resume(what) => {
             query("DELETE FROM pauses WHERE what = $1").bind(serde_json::to_string(&what)?)
         }
+        Mutation::Order(upstream, order) => query(
+            "INSERT INTO machine_orders VALUES ($1, $2, $3)
+             ON CONFLICT (upstream) DO UPDATE SET terms = $2, revision = $3",
+        )
+        .bind(upstream.to_string())
+        .bind(serde_json::to_string(&order)?)
+        .bind(revision),
         Mutation::RotateClientKey { id, hash, former } => query(
             "UPDATE client_keys SET hash = $1, former_hash = hash, former_until = $2, revision = $3
              WHERE id = $4 AND hash = $5 AND revoked_at IS NULL",

@@ -2,8 +2,8 @@ use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, time::Durat
 
 use async_trait::async_trait;
 use doorman_core::{
-    ClientKey, Mutation, Override, Pause, SealedSigningKey, Store, StoreError, StoredCredential,
-    ledger::Change,
+    ClientKey, Mutation, Name, Order, Override, Pause, SealedSigningKey, Store, StoreError,
+    StoredCredential, ledger::Change,
 };
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{SqlitePool, query, query_as, query_scalar};
@@ -87,6 +87,20 @@ impl Store for SqliteStore {
         let all: Vec<String> =
             query_scalar("SELECT what FROM pauses").fetch_all(&self.pool).await.map_err(failed)?;
         all.iter().map(|what| serde_json::from_str(what).map_err(failed)).collect()
+    }
+
+    async fn orders(&self, revision: i64) -> Result<Vec<(Name, Order, i64)>, StoreError> {
+        let new = query_as("SELECT * FROM machine_orders WHERE revision > $1").bind(revision);
+        let new: Vec<(String, String, i64)> = new.fetch_all(&self.pool).await.map_err(failed)?;
+        new.iter()
+            .map(|(upstream, terms, revision)| {
+                Ok((
+                    upstream.as_str().into(),
+                    serde_json::from_str(terms).map_err(failed)?,
+                    *revision,
+                ))
+            })
+            .collect()
     }
 
     async fn credentials(&self) -> Result<Vec<StoredCredential>, StoreError> {

@@ -39,6 +39,15 @@ impl Breaker {
         Self { settings, state: Mutex::new(State::Closed { failures: 0 }) }
     }
 
+    /// `closed`, `open`, or `half_open` once one call may probe the upstream.
+    pub fn state(&self, now: Instant) -> &'static str {
+        match *self.state.lock() {
+            State::Closed { .. } => "closed",
+            State::Open { until } if now < until => "open",
+            State::Open { .. } | State::Probing => "half_open",
+        }
+    }
+
     /// Lets one attempt through, or says how long to wait.
     pub fn admit(&self, now: impl FnOnce() -> Instant) -> Result<Passage<'_>, Duration> {
         let mut state = self.state.lock();

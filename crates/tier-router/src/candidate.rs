@@ -2,14 +2,17 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use doorman_core::ledger::Target;
 use doorman_core::{
-    Api, Code, ComputeTier, Feature, Format, ModuleId, Name, Pattern, Quirks, Refusal, ServiceTier,
-    Usage, Usd,
+    Api, Code, ComputeTier, Effort, Feature, Format, ModuleId, Name, Pattern, Quirks, Refusal,
+    ServiceTier, Usage, Usd,
 };
 
 use crate::{Class, Deployment, Price, PriceList, WhenFull, dialect};
 
 /// The output reserved for when nothing caps it: the most that providers' models write at once.
 const UNCAPPED_OUTPUT_TOKENS: u64 = 128_000;
+
+/// The reason for passing over a candidate whose `max_output_tokens` is below the caller's.
+pub const OUTPUT_TOO_LONG: &str = "output_too_long";
 
 /// One class of one deployment, as one tier of an alias uses it.
 #[derive(Debug)]
@@ -69,6 +72,10 @@ pub struct Shape<'a> {
     pub format: Format,
     /// About how long the prompt is.
     pub input_tokens: &'a dyn Fn() -> u64,
+    /// The caller's cap on output, if another candidate may suit that better.
+    pub output_tokens: Option<u64>,
+    /// How hard the model is to think.
+    pub effort: &'a dyn Fn() -> Option<Effort>,
     /// Whether the request needs a feature.
     pub needs: &'a dyn Fn(Feature) -> bool,
 }
@@ -158,7 +165,15 @@ impl Candidate {
 
     /// Why it cannot take a call of this shape.
     pub fn admits(&self, shape: &Shape<'_>) -> Result<(), Refusal> {
-        let Deployment { name, features, max_input_tokens, upstream, .. } = &*self.deployment;
+        let Deployment {
+            name,
+            features,
+            max_input_tokens,
+            max_output_tokens,
+            max_effort,
+            upstream,
+            ..
+        } = &*self.deployment;
         let refuse = |code, reason, why: &str| {
             Err(Refusal::new(code, format!("The deployment `{name}` {why}."))
                 .because(reason)
@@ -201,6 +216,14 @@ impl Candidate {
                 "missing_feature",
                 "lacks a feature that this request needs",
             )
+        } else if max_effort.is_some() && (shape.effort)() > *max_effort {
+            refuse(
+                Code::InvalidRequest,
+                "effort_too_high",
+                "does not think as hard as this request asks",
+            )
+        } else if max_output_tokens.is_some() && shape.output_tokens > *max_output_tokens {
+            refuse(Code::InvalidRequest, OUTPUT_TOO_LONG, "writes no answer this long")
         } else {
             Ok(())
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, sync::Arc, sync::atomic::AtomicBool};
 
-use doorman_core::{ComputeTier, Feature, Format, Name, Pattern, Quirks, Upstream, Usd};
+use doorman_core::{ComputeTier, Effort, Feature, Format, Name, Pattern, Quirks, Upstream, Usd};
 use serde::Deserialize;
 
 use crate::{Factor, Price};
@@ -30,8 +30,10 @@ pub struct Deployment {
     pub shares_cache: bool,
     /// A longer prompt goes to the next candidate.
     pub max_input_tokens: Option<u64>,
-    /// The cap on output for callers who set none.
+    /// The cap on output for callers who set none. One who sets more tries the others first.
     pub max_output_tokens: Option<u64>,
+    /// A call that asks for more thought goes to the next candidate.
+    pub max_effort: Option<Effort>,
     /// Its standard rates. Nothing leaves them to the price list.
     pub price: Option<Price>,
     /// On every class, such as a surcharge for a pinned region.

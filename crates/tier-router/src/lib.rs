@@ -14,7 +14,7 @@ mod price_list;
 mod routes;
 
 pub use breaker::{Breaker, BreakerSettings, Passage};
-pub use candidate::{Candidate, Offer, Report, Served, Shape};
+pub use candidate::{Candidate, OUTPUT_TOO_LONG, Offer, Report, Served, Shape};
 pub use deployment::{Class, Deployment, Provisioned, WhenFull};
 pub use passed::Passed;
 pub use price::{Factor, LongContext, Price};

@@ -94,7 +94,12 @@ fn cause(error: Value<'_>, message: &str) -> Option<Cause> {
         () if ["service_tier:", "speed:"].iter().any(|field| message.starts_with(field)) => {
             Cause::Class
         }
-        () if is_labelled("context_length_exceeded") || says(&TOO_LONG) => Cause::TooLong,
+        () if is_labelled("context_length_exceeded")
+            || is_labelled("exceed_context_size")
+            || says(&TOO_LONG) =>
+        {
+            Cause::TooLong
+        }
         () if is_labelled("invalid_encrypted_content") => Cause::StaleReasoning,
         () if says(&["signature"]) && says(&["thinking", "thought"]) => Cause::StaleReasoning,
         () if is_labelled("content_filter") => Cause::Filtered,

@@ -14,12 +14,12 @@ use super::{Place, Selection};
 use crate::listing::{csv_cell, print_rows};
 
 const TABLE_COLUMNS: &str = "timestamp entry_type request_id module_id workflow end_user_id record_ids \
-    model compute_tier completion_status error_code settled_cost_usd event actor action subject found count size";
+    model compute_tier completion_status error_code settled_cost_usd upstream event reason actor action subject found count size";
 const CSV_COLUMNS: &str = "node seq timestamp entry_type request_id route provider_request_id module_id api_key_id \
     workflow end_user_id record_ids archive_name model_alias deployment model compute_tier selected_provider region \
     requested_gateway_tier selected_gateway_tier selected_provider_tier tier_outcome downgrade_reason input_tokens \
     output_tokens reserved_usd estimated_cost_usd settled_cost_usd cost_basis inference_ms latency_ms retries \
-    sanitized_outbound completion_status error_code error_message event actor action subject detail found count size hash";
+    sanitized_outbound completion_status error_code error_message upstream event reason uptime actor action subject detail found count size hash";
 
 /// A table's columns are as wide as its widest cell, so a long one is printed in parts.
 const ROWS_TO_A_TABLE: usize = 1000;

@@ -20,8 +20,8 @@ const OUTCOMES: [&str; 11] = [
     "queued",
     "spillover",
 ];
-const TYPES: [&str; 7] =
-    ["call", "dispatch", "admin", "config", "refusals", "recovery", "checkpoint"];
+const TYPES: [&str; 8] =
+    ["call", "dispatch", "admin", "config", "machine", "refusals", "recovery", "checkpoint"];
 
 /// An entry must meet all that is given.
 #[derive(Args)]

@@ -1,11 +1,11 @@
 //! The supervised local model: first a stand-in process, then the real llama.cpp and Ollama.
 
-use std::{fs, net::TcpListener, process::Command};
+use std::{fs, process::Command};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::rig::{Door, Home, Upstream, config, eventually, tool};
+use crate::rig::{Door, Home, Response, Upstream, config, eventually, free_port, tool};
 
 fn supervising(config: &str, start: Value) -> String {
     let lifecycle =
@@ -29,10 +29,6 @@ fn with_stand_in() -> (Home, String) {
     let config = supervising(&config(&upstream), start);
     home.configure(&config);
     (home, config)
-}
-
-fn free_port() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
 }
 
 fn nth_process(door: &Door, index: usize) -> Pid {
@@ -111,7 +107,9 @@ fn a_model_server_that_cannot_start_is_reported_and_passed_over() {
             .contains("exit status: 3")
     );
     assert_eq!(door.chat("either").send().ok().header("x-doorman-compute"), Some("external"));
-    assert!(door.log().contains("`office` said: no such model"));
+    eventually("its last words", || {
+        door.log().contains("`office` said: no such model").then_some(())
+    });
 
     door.configure(&supervising(&config, json!(["no-such-program"])));
     assert!(door.admin_fails("check", "").contains("there is no program no-such-program"));
@@ -173,6 +171,97 @@ fn the_official_sdks_get_the_real_models_answers() {
         });
     }
     door.stop();
+    door.admin("audit verify");
+}
+
+#[test]
+fn a_long_prompt_wakes_a_second_real_server_and_either_comes_back_when_it_is_killed() {
+    let (server, model) = (tool("DOORMAN_TEST_LLAMA_SERVER"), tool("DOORMAN_TEST_MODEL"));
+    let upstream = |name, compute, context, idle| {
+        let port = free_port();
+        let start = json!([
+            "sh",
+            "-c",
+            format!("echo $$ > {name}.pid; exec \"$@\""),
+            "sh",
+            server,
+            "--model",
+            model,
+            "--port",
+            port,
+            "--ctx-size",
+            context,
+            "--parallel",
+            "1",
+            "--threads",
+            "1",
+        ]);
+        format!(
+            r#"deployments.{name} = {{ upstream = "{name}", model = "m" }}
+            upstreams.{name} = {{ compute = "{compute}", api = "llama-cpp", url = "http://127.0.0.1:{port}/v1", concurrency = 1, lifecycle = {{ driver = "process", start = {start}{idle} }} }}
+            "#
+        )
+    };
+    let mut door = Door::with(&format!(
+        "listen = \"127.0.0.1:0\"\nmodels.chat.interactive_standard = [\"near\", \"far\"]\n\
+         workflows.reply = {{}}\nmodules.support = {{}}\n{}{}",
+        upstream("near", "local", "256", ""),
+        upstream("far", "burst", "1024", ", idle = \"2s\""),
+    ));
+    let pid = |name| {
+        Pid::from_raw(
+            fs::read_to_string(door.data(&format!("{name}.pid"))).ok()?.trim().parse().ok()?,
+        )
+    };
+    let question = "What is the capital of France?";
+    let short = door
+        .chat("chat")
+        .saying(question)
+        .field("max_tokens", 8.into())
+        .field("temperature", 0.into());
+    let long = short.clone().saying(&format!("{}\n{question}", "1 2 3 4 5 6 7 8 9 ".repeat(14)));
+    let served_by = |reply: Response, compute| {
+        assert!(
+            reply.header("x-doorman-compute") == Some(compute) && reply.body.contains("Paris"),
+            "{}",
+            reply.body
+        );
+    };
+    served_by(short.send().ok(), "local");
+    assert_eq!(pid("far"), None);
+    served_by(long.send().ok(), "burst");
+    wait_until_gone(pid("far").unwrap());
+
+    // Before the first byte the call moves on, and after it the stream ends in an error.
+    let interrupted = short.clone().field("max_tokens", 20.into()).field("ignore_eos", true.into());
+    let near = pid("near").unwrap();
+    kill_process(near, Signal::STOP).unwrap();
+    let (sent, call) = (door.entries("dispatch").len(), interrupted.begin());
+    door.wait_for_entries("dispatch", sent + 1);
+    kill_process(near, Signal::KILL).unwrap();
+    served_by(Response::read(call).ok(), "burst");
+    let mut stream = long
+        .clone()
+        .field("max_tokens", 500.into())
+        .field("ignore_eos", true.into())
+        .streamed()
+        .send()
+        .ok();
+    kill_process(pid("far").unwrap(), Signal::KILL).unwrap();
+    assert!(stream.events().pop().unwrap().contains("upstream_error"));
+    assert_eq!(door.call_entry(&stream.id())["completion_status"], "truncated");
+
+    served_by(short.send().ok(), "local");
+    served_by(long.send().ok(), "burst");
+    let last = ["near", "far"].map(|name| pid(name).unwrap());
+    door.stop();
+    assert!(!last.into_iter().any(is_alive));
+    assert_eq!(
+        door.recorded_story("near"),
+        ["start always", "ready", "stop lost", "start always", "ready", "stop shutdown"]
+    );
+    assert_eq!(door.recorded_story("far")[..3], ["start call", "ready", "stop idle"]);
+    assert!(door.recorded_story("far").contains(&"stop lost".into()));
     door.admin("audit verify");
 }
 

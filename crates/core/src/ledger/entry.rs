@@ -3,7 +3,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Checkpoint, Dispatch, Hash, Origin};
+use super::{Call, Checkpoint, Dispatch, Hash, MachineEntry, Origin};
 use crate::KeyId;
 
 /// One thing that happened. The ledger adds its place in the chain and its time.
@@ -18,6 +18,8 @@ pub enum Entry {
     Config(ConfigLoad),
     /// An administrator changed something.
     Admin(Change),
+    /// A model server or a GPU machine was started, ran or was stopped.
+    Machine(Box<MachineEntry>),
     /// Refusals too many, or too anonymous, to record one by one.
     Refusals(RefusalCount),
     /// Something was found amiss at a start.

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Dispatch, Entry, Service};
+use super::{Dispatch, Entry, MachineHistory, Service};
 use crate::{ComputeTier, Funding, Name, Owner, RequestId, Spending, Usd, utc_day};
 
 /// What a gateway must know of its ledger to carry on after a restart: a fold over the entries.
@@ -22,6 +22,9 @@ pub struct History {
     pub config_sections: BTreeMap<String, String>,
     /// When a dispatch last carried each credential of the vault.
     pub credential_uses: BTreeMap<Name, Timestamp>,
+    /// How each machine that Doorman has run stands.
+    #[serde(default)]
+    pub machines: BTreeMap<Name, MachineHistory>,
 }
 
 impl History {
@@ -67,7 +70,28 @@ impl History {
             }
             Entry::Call(call) => {
                 let last = self.open_calls.remove(&call.origin.request_id);
+                let machine = last
+                    .as_ref()
+                    .and_then(|last| self.machines.get_mut(&last.target.selected_provider));
+                machine
+                    .and_then(|machine| machine.run.as_mut())
+                    .into_iter()
+                    .for_each(|run| run.last_used_at = at);
                 self.settle(last, call.service, call.settled_cost_usd, at);
+            }
+            Entry::Machine(entry) => {
+                self.machines.entry(entry.upstream.clone()).or_default().absorb(&entry, at);
+                if let Some(uptime) = entry.uptime {
+                    for owner in
+                        [Owner::Compute(entry.compute_tier), Owner::Upstream(entry.upstream)]
+                    {
+                        self.spending.entry(owner).or_default().add(
+                            utc_day(at),
+                            None,
+                            uptime.cost_usd,
+                        );
+                    }
+                }
             }
             Entry::Admin(change) => {
                 if self.recent_changes.len() == Self::RECENT_CHANGES {
@@ -100,9 +124,9 @@ impl History {
         };
         let line = served.as_ref().unwrap_or(&attempt.service).funding.budget;
         let today = utc_day(at);
-        for owner in
-            Owner::of(&attempt.origin, attempt.target.compute_tier, &attempt.service.funding)
-        {
+        let owners =
+            Owner::of(&attempt.origin, attempt.target.compute_tier, &attempt.service.funding);
+        for owner in owners.chain([Owner::Upstream(attempt.target.selected_provider.clone())]) {
             let day = owner.day(today);
             self.spending.entry(owner).or_default().add(
                 day,

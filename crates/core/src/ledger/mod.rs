@@ -4,6 +4,7 @@ mod call;
 mod checkpoint;
 mod entry;
 mod history;
+mod machine;
 mod outcome;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub use entry::{
     Change, ConfigEvent, ConfigLoad, Entry, Recovery, RefusalCount, SectionChange, SectionEdit,
 };
 pub use history::History;
+pub use machine::{MachineEntry, MachineEvent, MachineHistory, Run, Share, Uptime};
 pub use outcome::{Completion, CostBasis, Dropped, Reason, RolloutMode, RolloutNote, TierOutcome};
 
 /// The record of everything that happened.

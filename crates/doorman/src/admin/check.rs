@@ -4,13 +4,13 @@ use std::os::unix::fs::MetadataExt;
 use std::{env, fmt::Display, net::TcpListener, path::Path};
 
 use doorman_audit_ledger::Signer;
-use doorman_core::{Credentials, Program, Store};
+use doorman_core::{ComputeTier, Credentials, Egress, Means, Program, Store};
 use doorman_egress::HttpEgress;
 use doorman_key_vault::{OpenCredentials, RenewedToken, Vault};
 
 use crate::config::{Destination, Site};
 use crate::keys::{self, DataKeys};
-use crate::node::{link, webhook};
+use crate::node::{links, webhook};
 use crate::{Admin, Config, Error, Home};
 
 /// One result of [`Admin::check`].
@@ -51,16 +51,21 @@ impl Admin {
 }
 
 fn check_files(home: &Home, config: &Config, findings: &mut Findings) {
-    for Site { upstream, lifecycle, .. } in &config.sites {
-        findings.need(link(&HttpEgress, upstream));
+    for site @ Site { upstream, lifecycle, .. } in &config.sites {
+        findings.need(links(&HttpEgress, site));
         findings.warn_if(
             upstream.url.host().is_some_and(|host| host.starts_with("YOUR-")),
             format_args!("the upstream `{}` still has the example's `url`", upstream.name),
         );
+        findings.warn_if(
+            upstream.compute == ComputeTier::Burst && lifecycle.as_ref().is_none_or(|how| how.terms.hourly_usd.is_zero()),
+            format_args!("the uptime of `{}` counts against no budget, which needs a `lifecycle` and `hourly_usd`", upstream.name),
+        );
         if let Some(how) = lifecycle {
-            let found = find_program(&how.program, how.env.get("PATH"));
-            findings
-                .need(found.map_err(|fault| format!("the upstream `{}`: {fault}", upstream.name)));
+            findings.need(
+                check_means(&how.means)
+                    .map_err(|fault| format!("the upstream `{}`: {fault}", upstream.name)),
+            );
         }
     }
     for copy in &config.copies {
@@ -96,6 +101,23 @@ fn check_files(home: &Home, config: &Config, findings: &mut Findings) {
                 path.display()
             ),
         );
+    }
+}
+
+fn check_means(means: &Means) -> Result<(), String> {
+    match means {
+        Means::Process { program, env } => find_program(program, env.set.get("PATH")),
+        Means::Command { start, stop, status, env } => [start, stop]
+            .into_iter()
+            .chain(status)
+            .try_for_each(|program| find_program(program, env.set.get("PATH"))),
+        Means::Kubernetes(workload) => {
+            HttpEgress.scale(workload).map_err(|fault| fault.0)?;
+            let token = &workload.token_file;
+            std::fs::File::open(token)
+                .map(drop)
+                .map_err(|error| format!("{}: {error}", token.display()))
+        }
     }
 }
 

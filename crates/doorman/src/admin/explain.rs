@@ -8,13 +8,14 @@ use doorman_core::{ClientKey, Format, Refusal, SystemClock};
 use doorman_egress::HttpEgress;
 use doorman_gateway::{Considered, Gateway, Intent, Ports};
 use doorman_key_vault::{ModuleSeals, OpenCredentials, Vault};
+use doorman_moduleid_policy::Budgets;
 
 use crate::node::{controls, endpoints};
 use crate::{Admin, Config, Error, keys::DataKeys};
 
 impl Admin {
     /// Shows each candidate of a request, why it would be dropped, and its quote, by the
-    /// configuration, the store and the spending in the ledger. A running server's breakers, rate
+    /// configuration, the store and the spending in the ledger. A running server's breakers, queues, machines, rate
     /// limits and holds are its own, and are not seen.
     pub async fn explain(
         &self,
@@ -31,8 +32,10 @@ impl Admin {
         let seals = Arc::new(ModuleSeals::under(&keys.placeholders));
         let sanitizer = config.airlock(keys.placeholders.into_bytes());
         let (limits, endpoints) = (config.limits, endpoints(&HttpEgress, &config)?);
+        let spending = doorman_audit_ledger::read_history(&home.ledger_dir()?)?.spending;
         let ports = Ports {
-            ledger: Arc::new(ReadOnly(doorman_audit_ledger::read_history(&home.ledger_dir()?)?)),
+            ledger: Arc::new(ReadOnly),
+            budgets: Arc::new(Budgets::new(spending)),
             clock: Arc::new(SystemClock),
             credentials: Arc::new(credentials),
             claims: self.store.clone(),
@@ -46,12 +49,12 @@ impl Admin {
 }
 
 /// A ledger that cannot write, so that nothing could be sent even by mistake.
-struct ReadOnly(History);
+struct ReadOnly;
 
 #[async_trait]
 impl Ledger for ReadOnly {
     fn history(&self) -> History {
-        self.0.clone()
+        History::default()
     }
 
     fn append(&self, _: Entry) {}

@@ -9,6 +9,7 @@ mod credentials;
 mod explain;
 mod init;
 mod keys;
+mod machines;
 mod own_keys;
 mod rotation;
 

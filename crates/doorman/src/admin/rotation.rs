@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use doorman_core::{Credential, Mutation, Name, Probe, SealedCredential, Upstream};
+use doorman_core::{Credential, Egress, Mutation, Name, Probe, SealedCredential, Upstream};
 use doorman_egress::HttpEgress;
 use doorman_key_vault::{Vault, fingerprint};
 use secrecy::SecretString;
 
 use crate::config::{check_credential_name, not_among};
-use crate::{Admin, Config, Error, Reached, keys::DataKeys, node::link};
+use crate::{Admin, Config, Error, Reached, keys::DataKeys, node::faulty};
 
 /// A rotation that lacks only its secret. Whatever else could stop it has been checked.
 pub struct Rotation<'a> {
@@ -123,13 +123,15 @@ impl Rotation<'_> {
 
     async fn try_out(&self, credential: &Arc<Credential>) -> Result<(), Error> {
         for upstream in &self.judges {
-            let what =
-                match link(&HttpEgress, upstream)?.probe(Probe::Trial(credential.clone())).await {
-                    Ok(200..300) => continue,
-                    Ok(status @ (401 | 403)) => format!("refused the secret with status {status}"),
-                    Ok(status) => format!("answered GET /models with status {status}"),
-                    Err(error) => error.to_string(),
-                };
+            let link = HttpEgress
+                .link(upstream.clone(), &upstream.url)
+                .map_err(|fault| faulty(&upstream.name, fault))?;
+            let what = match link.probe(Probe::Trial(credential.clone())).await {
+                Ok(200..300) => continue,
+                Ok(status @ (401 | 403)) => format!("refused the secret with status {status}"),
+                Ok(status) => format!("answered GET /models with status {status}"),
+                Err(error) => error.to_string(),
+            };
             let name = &upstream.name;
             return Err(Error::Refused(format!(
                 "the upstream `{name}` {what}. Nothing was changed; --no-verify skips this trial"

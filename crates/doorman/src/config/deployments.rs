@@ -132,6 +132,7 @@ impl Matrix<'_> {
                     && self.policy.templates.is_empty()),
             max_input_tokens: count(written.max_input_tokens),
             max_output_tokens: count(written.max_output_tokens),
+            max_effort: written.max_reasoning_effort,
             price: written.price,
             price_factor: written.price_factor.unwrap_or(Factor::ONE),
             classes: self.classes(written, &upstream)?,

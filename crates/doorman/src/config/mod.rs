@@ -4,6 +4,7 @@ mod airlock;
 mod copies;
 mod deployments;
 mod file;
+mod lifecycle;
 mod names;
 mod places;
 mod policy;

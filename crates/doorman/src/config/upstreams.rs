@@ -1,16 +1,18 @@
 use std::{sync::Arc, time::Duration};
 
 use doorman_core::{Api, ComputeTier, Format, Lifecycle, Name, Program, Rate, Reach, Upstream};
+use doorman_gateway::QueueSettings;
 use doorman_tier_router::BreakerSettings;
 use http::Uri;
-use toml::Spanned;
 
-use super::file::{self, Driver, File, Text, Wait};
+use super::file::{self, File, Text, Wait};
+use super::lifecycle;
 use super::source::{ConfigError, Source};
 
 /// A reasoning model, or cheap capacity, can be silent for this long before an unstreamed answer.
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(15);
-const DEFAULT_START_TIMEOUT: Duration = Duration::from_mins(5);
+const DEFAULT_QUEUE_LENGTH: usize = 1000;
+const DEFAULT_QUEUE_WAIT: Duration = Duration::from_secs(10);
 
 /// Tools hand out a token from their cache until it has about five minutes left.
 const DEFAULT_TOKEN_REFRESH: Duration = Duration::from_mins(2);
@@ -19,6 +21,9 @@ const DEFAULT_TOKEN_REFRESH: Duration = Duration::from_mins(2);
 #[derive(Debug, Clone)]
 pub(crate) struct Site {
     pub(crate) upstream: Arc<Upstream>,
+    /// Its `url`, and then its replicas'.
+    pub(crate) urls: Vec<Uri>,
+    pub(crate) queue: Option<QueueSettings>,
     pub(crate) lifecycle: Option<Lifecycle>,
     /// What prints its credential, and how often that is run.
     pub(crate) token: Option<(Program, Duration)>,
@@ -61,16 +66,27 @@ fn upstream(
         timeout: Wait::or(written.timeout, DEFAULT_TIMEOUT),
     };
     check_reach(&upstream).map_err(|fault| source.fault(&written.url, fault))?;
-    let lifecycle = written.lifecycle.as_ref().map(|how| lifecycle(source, upstream.compute, how));
+    check_compute(written).map_err(|fault| source.fault(name, fault))?;
+    let mut urls = vec![upstream.url.clone()];
+    for text in &written.replicas {
+        urls.push(replica(&upstream, text.get_ref()).map_err(|fault| source.fault(text, fault))?);
+    }
+    let lifecycle = written
+        .lifecycle
+        .as_ref()
+        .map(|how| lifecycle::resolve(source, &upstream, written.hourly_usd, how));
     let usual = BreakerSettings::default();
+    let breaker = BreakerSettings {
+        failures: written.breaker.failures.map_or(usual.failures, Into::into),
+        cool_down: Wait::or(written.breaker.cool_down, usual.cool_down),
+    };
     Ok(Site {
         lifecycle: lifecycle.transpose()?,
         token,
         upstream: Arc::new(upstream),
-        breaker: BreakerSettings {
-            failures: written.breaker.failures.map_or(usual.failures, Into::into),
-            cool_down: Wait::or(written.breaker.cool_down, usual.cool_down),
-        },
+        urls,
+        queue: queue(written, breaker.cool_down),
+        breaker,
         rate: Rate {
             requests_per_minute: written.requests_per_minute,
             tokens_per_minute: written.tokens_per_minute,
@@ -158,21 +174,44 @@ fn scrub(written: &file::Upstream) -> Result<Option<bool>, &'static str> {
     }
 }
 
-fn lifecycle(
-    source: &Source<'_>,
-    compute: ComputeTier,
-    written: &Spanned<file::Lifecycle>,
-) -> Result<Lifecycle, ConfigError> {
-    let file::Lifecycle { driver: Driver::Process, start, env, start_timeout } = written.get_ref();
-    if compute == ComputeTier::External {
-        return Err(source.fault(
-            written,
-            "an external upstream is run by its provider, so it takes no `lifecycle`",
-        ));
+/// A replica gets what is cleared for its upstream, so it must be no farther outside.
+fn replica(upstream: &Upstream, text: &str) -> Result<Uri, &'static str> {
+    let there = upstream.at(&url(text)?);
+    check_reach(&there)?;
+    if there.url.path().trim_end_matches('/') != upstream.url.path().trim_end_matches('/') {
+        Err("a replica's address must have the same path as `url`")
+    } else if there.is_scrubbed() && !upstream.is_scrubbed() {
+        Err(
+            "this replica may be outside private addresses and `url` is not; set `scrub` or `trusted`",
+        )
+    } else {
+        Ok(there.url)
     }
-    Ok(Lifecycle {
-        program: source.program(start)?,
-        env: env.clone(),
-        start_timeout: Wait::or(*start_timeout, DEFAULT_START_TIMEOUT),
+}
+
+fn queue(written: &file::Upstream, cool_down: Duration) -> Option<QueueSettings> {
+    let given = written.queue.unwrap_or_default();
+    (written.concurrency.is_some() || !written.replicas.is_empty()).then(|| QueueSettings {
+        replicas: 1 + written.replicas.len(),
+        concurrency: written.concurrency.map(Into::into),
+        length: given.length.map_or(DEFAULT_QUEUE_LENGTH, |length| length as usize),
+        wait: Wait::or(given.wait, DEFAULT_QUEUE_WAIT),
+        cool_down,
     })
+}
+
+fn check_compute(written: &file::Upstream) -> Result<(), &'static str> {
+    if written.hourly_usd.is_some() && written.compute != ComputeTier::Burst {
+        Err("`hourly_usd` is for a burst upstream")
+    } else if written.compute == ComputeTier::External
+        && (written.concurrency.is_some() || !written.replicas.is_empty())
+    {
+        Err(
+            "`concurrency` and `replicas` are for local and burst upstreams; a provider takes `requests_per_minute`",
+        )
+    } else if written.queue.is_some() && written.concurrency.is_none() {
+        Err("no call waits in a `queue` unless the upstream has a `concurrency`")
+    } else {
+        Ok(())
+    }
 }

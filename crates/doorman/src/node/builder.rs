@@ -1,17 +1,18 @@
 use std::{sync::Arc, time::Duration};
 
 use doorman_audit_ledger::FileLedger;
-use doorman_compute::ProcessDriver;
-use doorman_core::ledger::Ledger;
+use doorman_compute::Drivers;
+use doorman_core::ledger::{History, Ledger};
 use doorman_core::{Clock, Compute, Credentials, Egress, Sanitizer, Seals, Store, SystemClock};
 use doorman_egress::HttpEgress;
 use doorman_gateway::{Gateway, Ports};
 use doorman_key_vault::{ModuleSeals, OpenCredentials, Vault};
+use doorman_moduleid_policy::{Budgets, BurstBudget};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
 use super::{
-    Doorman,
+    Doorman, Fleet, LOOK_EVERY,
     endpoints::Endpoints,
     follower::{Custody, Follower},
     next_look,
@@ -30,7 +31,7 @@ pub struct Builder {
     config: Config,
     clock: Arc<dyn Clock>,
     egress: Arc<dyn Egress>,
-    compute: Arc<dyn Compute>,
+    compute: Option<Arc<dyn Compute>>,
     ledger: Option<Arc<dyn Ledger>>,
     store: Option<Arc<dyn Store>>,
     credentials: Option<Arc<dyn Credentials>>,
@@ -45,7 +46,7 @@ impl Builder {
             home,
             clock: Arc::new(SystemClock),
             egress: Arc::new(HttpEgress),
-            compute: Arc::new(ProcessDriver),
+            compute: None,
             ledger: None,
             store: None,
             credentials: None,
@@ -69,9 +70,9 @@ impl Builder {
         Self { egress, ..self }
     }
 
-    /// In place of child processes.
+    /// In place of the `process`, `command` and `kubernetes` drivers.
     pub fn compute(self, compute: Arc<dyn Compute>) -> Self {
-        Self { compute, ..self }
+        Self { compute: Some(compute), ..self }
     }
 
     /// In place of the daily files.
@@ -155,7 +156,17 @@ impl Builder {
         let (limits, shutdown_grace) = (config.limits, config.server.shutdown_grace);
         let wanted: Vec<_> =
             config.credential_users().map(|(name, user)| (name.clone(), user.clone())).collect();
-        let endpoints = Endpoints::new(egress, compute);
+        let History { spending, machines, .. } = ledger.history();
+        let budgets = Arc::new(Budgets::new(spending));
+        let fleet = Arc::new(Fleet {
+            compute: compute.unwrap_or_else(|| Arc::new(Drivers(egress.clone()))),
+            ledger: ledger.clone(),
+            clock: clock.clone(),
+            budget: Arc::new(BurstBudget::new(budgets.clone())),
+            histories: machines.into(),
+            machines: Default::default(),
+        });
+        let endpoints = Endpoints::new(egress, fleet.clone());
         let (reloader, setup) =
             Reloader::start(home, config, endpoints, sanitizer_for, ledger.clone()).await?;
         let ports = Ports {
@@ -165,10 +176,17 @@ impl Builder {
             claims: store.clone(),
             seals: seals.unwrap_or_else(|| Arc::new(ModuleSeals::temporary())),
             conversations: store.clone(),
+            budgets,
         };
         let gateway = Arc::new(Gateway::new(ports, limits, setup));
-        let follower =
-            Follower::start(store.clone(), ledger.clone(), gateway.clone(), custody, clock).await?;
+        let follower = Follower::start(
+            store.clone(),
+            ledger.clone(),
+            (gateway.clone(), fleet.clone()),
+            custody,
+            clock,
+        )
+        .await?;
         for (name, user) in wanted.iter().filter(|(name, _)| credentials.current(name).is_none()) {
             tracing::warn!("`{user}` is disabled until `doorman-admin rotate-key {name}` is run");
         }
@@ -179,8 +197,19 @@ impl Builder {
         let mut upkeep = JoinSet::new();
         upkeep.spawn(reloader.run(gateway.clone(), reload.clone(), running.subscribe()));
         upkeep.spawn(follower.run(running.subscribe()));
+        upkeep.spawn(answer_administrators(gateway.clone(), store.clone(), running.subscribe()));
         upkeep.spawn(tidy(gateway.clone(), running.subscribe()));
-        Ok(Doorman { gateway, ledger, store, shutdown_grace, reload, running, upkeep, shippers })
+        Ok(Doorman {
+            gateway,
+            ledger,
+            store,
+            fleet,
+            shutdown_grace,
+            reload,
+            running,
+            upkeep,
+            shippers,
+        })
     }
 }
 
@@ -192,6 +221,21 @@ async fn tidy(gateway: Arc<Gateway>, mut running: watch::Receiver<()>) {
         gateway.tidy();
         if round.is_multiple_of(ROUNDS_BETWEEN_SWEEPS) {
             gateway.sweep().await;
+        }
+    }
+}
+
+/// If the store fails, the follower says so.
+async fn answer_administrators(
+    gateway: Arc<Gateway>,
+    store: Arc<dyn Store>,
+    mut running: watch::Receiver<()>,
+) {
+    while next_look(&mut running, LOOK_EVERY).await {
+        if let Ok(Some(question)) = store.status_question().await {
+            _ = store
+                .answer_status(question, &serde_json::json!(gateway.status().await).to_string())
+                .await;
         }
     }
 }

@@ -1,18 +1,26 @@
-//! Links to the configured upstreams, their breakers and tokens, and the model servers behind them.
+//! Links to the configured upstreams, with their breakers, queues, tokens and machines.
 
 use std::sync::Arc;
 
-use doorman_core::{Compute, Egress, Link, Name, Upstream};
-use doorman_gateway::Endpoint;
+use doorman_core::{Egress, Link, LinkError, Name};
+use doorman_gateway::{Endpoint, Queue};
 use doorman_key_vault::RenewedToken;
 use doorman_tier_router::Breaker;
 use foldhash::HashMap;
 
+use super::fleet::Fleet;
 use crate::{Config, Error, config::Site};
 
-pub(crate) fn link(egress: &dyn Egress, upstream: &Arc<Upstream>) -> Result<Arc<dyn Link>, Error> {
-    let faulty = |fault| Error::Refused(format!("the upstream `{}`: {fault}", upstream.name));
-    egress.link(upstream.clone()).map_err(faulty)
+pub(crate) fn faulty(upstream: &Name, fault: LinkError) -> Error {
+    Error::Refused(format!("the upstream `{upstream}`: {fault}"))
+}
+
+/// One for each replica.
+pub(crate) fn links(egress: &dyn Egress, site: &Site) -> Result<Vec<Arc<dyn Link>>, Error> {
+    let link = |url| {
+        egress.link(site.upstream.clone(), url).map_err(|fault| faulty(&site.upstream.name, fault))
+    };
+    site.urls.iter().map(link).collect()
 }
 
 /// A new endpoint for each upstream, with no model server or token command started.
@@ -21,78 +29,59 @@ pub(crate) fn endpoints(
     config: &Config,
 ) -> Result<HashMap<Name, Endpoint>, Error> {
     let endpoint = |site: &Site| {
-        let breaker = Arc::new(Breaker::new(site.breaker));
-        Ok((
-            site.upstream.name.clone(),
-            Endpoint {
-                link: link(egress, &site.upstream)?,
-                breaker,
-                rate: site.rate,
-                token: None,
-                machine: None,
-            },
-        ))
+        let endpoint = Endpoint {
+            upstream: site.upstream.clone(),
+            links: links(egress, site)?,
+            queue: site.queue.map(|settings| Arc::new(Queue::new(settings))),
+            breaker: Arc::new(Breaker::new(site.breaker)),
+            rate: site.rate,
+            token: None,
+            machine: None,
+        };
+        Ok((site.upstream.name.clone(), endpoint))
     };
     config.sites.iter().map(endpoint).collect()
 }
 
 pub(super) struct Endpoints {
     egress: Arc<dyn Egress>,
-    compute: Arc<dyn Compute>,
+    fleet: Arc<Fleet>,
     in_force: Vec<(Site, Endpoint)>,
 }
 
 impl Endpoints {
-    pub(super) fn new(egress: Arc<dyn Egress>, compute: Arc<dyn Compute>) -> Self {
-        Self { egress, compute, in_force: Vec::new() }
+    pub(super) fn new(egress: Arc<dyn Egress>, fleet: Arc<Fleet>) -> Self {
+        Self { egress, fleet, in_force: Vec::new() }
     }
 
-    /// Links every upstream of `config`, or changes nothing. While an upstream's `url` stays, so do
-    /// its breaker, its token and its model server, unless their own settings change.
+    /// Links every upstream of `config`, or changes nothing. While an upstream's addresses stay, so
+    /// do its breaker, its queue, its token and its machine, unless their own settings change.
     pub(super) async fn follow(
         &mut self,
         config: &Config,
     ) -> Result<HashMap<Name, Endpoint>, Error> {
         let mut endpoints = endpoints(&*self.egress, config)?;
-        for (was, old) in std::mem::take(&mut self.in_force) {
-            let is_same = |site: &&Site| {
-                site.upstream.name == was.upstream.name && site.upstream.url == was.upstream.url
+        self.fleet.follow(config, &mut endpoints)?;
+        let before = std::mem::take(&mut self.in_force);
+        for site in &config.sites {
+            let Some(new) = endpoints.get_mut(&site.upstream.name) else { continue };
+            let is_same = |(was, _): &&(Site, _)| {
+                was.upstream.name == site.upstream.name && was.urls == site.urls
             };
-            let mut machine = old.machine;
-            if let Some((site, new)) =
-                config.sites.iter().find(is_same).zip(endpoints.get_mut(&was.upstream.name))
-            {
-                new.machine = machine.take_if(|_| site.lifecycle == was.lifecycle);
-                new.token = old.token.filter(|_| site.token == was.token);
+            if let Some((was, old)) = before.iter().find(is_same) {
+                new.token = old.token.clone().filter(|_| site.token == was.token);
                 if site.breaker == was.breaker {
-                    new.breaker = old.breaker;
+                    new.breaker = old.breaker.clone();
+                }
+                if site.queue == was.queue {
+                    new.queue.clone_from(&old.queue);
                 }
             }
-            // It must be gone first, since a new one may want its port and its GPU.
-            if let Some(outdated) = machine {
-                outdated.stop().await;
+            if let (Some((program, period)), None) = (&site.token, &new.token) {
+                new.token = Some(RenewedToken::start(program.clone(), *period).await);
             }
-        }
-        for site in &config.sites {
-            let Some(endpoint) = endpoints.get_mut(&site.upstream.name) else { continue };
-            if let (Some((program, period)), None) = (&site.token, &endpoint.token) {
-                endpoint.token = Some(RenewedToken::start(program.clone(), *period).await);
-            }
-            if let (Some(how), None) = (&site.lifecycle, &endpoint.machine) {
-                endpoint.machine = Some(self.compute.supervise(
-                    site.upstream.name.clone(),
-                    how.clone(),
-                    endpoint.link.clone(),
-                ));
-            }
-            self.in_force.push((site.clone(), endpoint.clone()));
+            self.in_force.push((site.clone(), new.clone()));
         }
         Ok(endpoints)
-    }
-
-    pub(super) async fn stop(self) {
-        for machine in self.in_force.into_iter().filter_map(|(_, endpoint)| endpoint.machine) {
-            machine.stop().await;
-        }
     }
 }

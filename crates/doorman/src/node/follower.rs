@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use doorman_audit_ledger::FileLedger;
 use doorman_core::ledger::{Change, Ledger};
-use doorman_core::{Clock, Mutation, Override, Store, StoreError};
+use doorman_core::{Clock, Mutation, Order, Override, Store, StoreError};
 use doorman_gateway::Gateway;
 use doorman_key_vault::{DataKey, OpenCredentials};
 use doorman_moduleid_policy::Controls;
 use tokio::sync::watch;
 
-use super::{LOOK_EVERY, Outbox, next_look};
+use super::{Fleet, LOOK_EVERY, Outbox, next_look};
 use crate::{Error, keys};
 
 /// The standard adapters that are in use, and that follow the store.
@@ -24,6 +24,9 @@ pub(super) struct Follower {
     store: Arc<dyn Store>,
     outbox: Outbox,
     gateway: Arc<Gateway>,
+    fleet: Arc<Fleet>,
+    /// The revision of the last order that was passed on.
+    ordered_to: i64,
     custody: Custody,
     clock: Arc<dyn Clock>,
     overrides: Vec<Arc<Override>>,
@@ -35,7 +38,7 @@ impl Follower {
     pub(super) async fn start(
         store: Arc<dyn Store>,
         ledger: Arc<dyn Ledger>,
-        gateway: Arc<Gateway>,
+        (gateway, fleet): (Arc<Gateway>, Arc<Fleet>),
         custody: Custody,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, Error> {
@@ -44,6 +47,8 @@ impl Follower {
             store,
             outbox,
             gateway,
+            fleet,
+            ordered_to: 0,
             custody,
             clock,
             overrides: Vec::new(),
@@ -97,6 +102,13 @@ impl Follower {
         self.overrides.clone_from(&controls.overrides);
         self.gateway.replace_controls(controls);
         self.gateway.update_keys(self.store.client_keys(self.caught_up_to.unwrap_or(0)).await?);
+        for (upstream, order, revision) in self.store.orders(self.ordered_to).await? {
+            self.ordered_to = self.ordered_to.max(revision);
+            // A start or a stop was for the moment, and a hold outlasts a restart.
+            if self.caught_up_to.is_some() || matches!(order, Order::Hold(_)) {
+                self.fleet.order(&upstream, order);
+            }
+        }
         if let Some((ledger, data_key)) = &self.custody.signing {
             match keys::signer(&*self.store, data_key).await {
                 Ok(signer) => ledger.sign_with(signer),

@@ -2,6 +2,7 @@
 
 mod builder;
 mod endpoints;
+mod fleet;
 mod follower;
 mod outbox;
 mod reloader;
@@ -18,7 +19,8 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 pub use builder::Builder;
-pub(crate) use endpoints::{endpoints, link};
+pub(crate) use endpoints::{endpoints, faulty, links};
+use fleet::Fleet;
 pub(crate) use follower::controls;
 pub(crate) use outbox::Outbox;
 use shipper::Shippers;
@@ -36,6 +38,7 @@ pub struct Doorman {
     gateway: Arc<Gateway>,
     ledger: Arc<dyn Ledger>,
     store: Arc<dyn Store>,
+    fleet: Arc<Fleet>,
     shutdown_grace: Duration,
     reload: Arc<Notify>,
     /// Closing it ends the upkeep.
@@ -92,6 +95,7 @@ impl Doorman {
         _ = timeout(self.shutdown_grace, calls_ended).await;
         drop(self.running);
         self.upkeep.join_all().await;
+        self.fleet.stop().await;
         self.gateway.tidy();
         let closed = self.ledger.close().await;
         self.shippers.finish().await;

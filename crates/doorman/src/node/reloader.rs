@@ -52,7 +52,7 @@ impl Reloader {
             let was_asked = tokio::select! {
                 still_running = next_look(&mut running, LOOK_EVERY) => match still_running {
                     true => false,
-                    false => return self.endpoints.stop().await,
+                    false => return,
                 },
                 () = asked.notified() => true,
             };

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 const CONFIG: &str = r#"
 external = { enabled = true, monthly_budget_usd = 10 }
-upstreams.near = { compute = "local", api = "vllm", url = "http://127.0.0.1:1/v1", lifecycle = { driver = "process", start = ["unused"] } }
+upstreams.near = { compute = "local", api = "vllm", url = "http://127.0.0.1:1/v1", lifecycle = { driver = "process", start = ["unused"], idle = "1h" } }
 upstreams.far = { compute = "external", api = "openai", url = "http://127.0.0.1:1/v1", credential = "far" }
 deployments.near = { upstream = "near", model = "n" }
 deployments.far = { upstream = "far", model = "f", price = { input = 1, output = 1 } }
@@ -70,7 +70,7 @@ impl Ledger for Witness {
 }
 
 impl Egress for Witness {
-    fn link(&self, _: Arc<Upstream>) -> Result<Arc<dyn Link>, LinkError> {
+    fn link(&self, _: Arc<Upstream>, _: &http::Uri) -> Result<Arc<dyn Link>, LinkError> {
         Ok(Arc::new(self.clone()))
     }
 }
@@ -126,20 +126,25 @@ impl Sanitizer for Witness {
 }
 
 impl Compute for Witness {
-    fn supervise(&self, _: Name, _: Lifecycle, _: Arc<dyn Link>) -> Arc<dyn Machine> {
-        Arc::new(self.clone())
+    fn driver(&self, _: &Name, _: &Means, _: Arc<dyn Link>) -> Result<Box<dyn Driver>, LinkError> {
+        Ok(Box::new(self.clone()))
     }
 }
 
 #[async_trait]
-impl Machine for Witness {
-    async fn ready(&self) -> Result<(), NotReady> {
-        self.note("ready");
+impl Driver for Witness {
+    async fn start(&mut self) -> Result<(), DriverError> {
+        self.note("start");
         Ok(())
     }
 
-    async fn stop(&self) {
+    async fn stop(&mut self) -> Result<(), DriverError> {
         self.note("stop");
+        Ok(())
+    }
+
+    async fn is_running(&mut self) -> Option<bool> {
+        Some(false)
     }
 }
 
@@ -176,7 +181,7 @@ async fn an_embedded_call_is_recorded_before_it_is_sent_and_synced_if_external()
     let (doorman, key) = start(&folder, &witness).await;
 
     doorman.chat(&key, Intent::default(), r#"{"model":"near","messages":[]}"#).await.unwrap();
-    assert_eq!(witness.take(), ["ready", "dispatch None", "Written", "send", "call Ok"]);
+    assert_eq!(witness.take(), ["Synced", "start", "dispatch None", "Written", "send", "call Ok"]);
     let reply =
         doorman.chat(&key, Intent::default(), r#"{"model":"far","messages":[]}"#).await.unwrap();
     assert_eq!(witness.take(), ["scrub", "dispatch Some(7)", "Synced", "send", "call Ok"]);

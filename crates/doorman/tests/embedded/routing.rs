@@ -131,7 +131,7 @@ impl Case {
 struct Refuser(Arc<Mutex<Vec<Value>>>);
 
 impl Egress for Refuser {
-    fn link(&self, _: Arc<Upstream>) -> Result<Arc<dyn Link>, LinkError> {
+    fn link(&self, _: Arc<Upstream>, _: &http::Uri) -> Result<Arc<dyn Link>, LinkError> {
         Ok(Arc::new(self.clone()))
     }
 }

@@ -23,7 +23,12 @@ pub(crate) struct Tab {
     pub(crate) attempts: u32,
     /// How many of those count against the workflow's `max_attempts`.
     pub(crate) failures: u32,
+    /// Whether it has looked again, under `when_unavailable = "queue"`.
     pub(crate) has_waited: bool,
+    /// Whether it has waited for a slot, and got one.
+    pub(crate) has_queued: bool,
+    /// The upstreams whose start it has waited for in vain.
+    pub(crate) slow_to_start: Vec<Name>,
     /// Whether Doorman answered a count of tokens by itself.
     pub(crate) is_estimate: bool,
     /// The parameters that the last attempt went without.
@@ -49,6 +54,8 @@ impl Tab {
             attempts: 0,
             failures: 0,
             has_waited: false,
+            has_queued: false,
+            slow_to_start: Vec::new(),
             is_estimate: false,
             left_out: Vec::new(),
             rollout: None,

@@ -67,7 +67,7 @@ pub(crate) fn read_prompt(origin: Origin<'_>) -> Result<Prompt<'_>, Refusal> {
         return Err(unfit("`modalities` other than text in this API's form"));
     }
     prompt.take_openai_terms(body, body.get("response_format"))?;
-    prompt.effort = Effort::named(body.get("reasoning_effort"));
+    prompt.effort = Effort::named(&body.get("reasoning_effort").text());
     prompt.stops.extend(body.get("stop").each().filter_map(Value::filled));
     prompt.take_the_rest(body, &READ, &MEANINGFUL)?;
     Ok(prompt)

@@ -25,7 +25,7 @@ pub(crate) fn read_prompt(origin: Origin<'_>) -> Result<Prompt<'_>, Refusal> {
     let (body, mut prompt) = (origin.body, Prompt { continues: true, ..Prompt::default() });
     let (thinking, config, choice) =
         (body.get("thinking"), body.get("output_config"), body.get("tool_choice"));
-    let mut effort = Effort::named(config.get("effort"));
+    let mut effort = Effort::named(&config.get("effort").text());
     prompt.add(Role::System, body.get("system"))?;
     body.get("tools").children().try_for_each(|tool| read_tool(tool, &mut prompt))?;
     for message in body.get("messages").children() {
@@ -35,7 +35,7 @@ pub(crate) fn read_prompt(origin: Origin<'_>) -> Result<Prompt<'_>, Refusal> {
             "assistant" => Role::Assistant,
             other => return Err(unfit("a message of this role").quoting(other)),
         };
-        effort = Effort::named(message.get("output_config").get("effort")).or(effort);
+        effort = Effort::named(&message.get("output_config").get("effort").text()).or(effort);
         message
             .get("content")
             .each()

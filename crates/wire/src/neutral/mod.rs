@@ -3,7 +3,6 @@
 //! Its texts are as JSON spells them, and are borrowed from the request.
 
 mod answer;
-mod effort;
 mod event;
 mod fit;
 mod media;
@@ -18,7 +17,7 @@ use std::borrow::Cow;
 use doorman_core::Refusal;
 
 pub(crate) use answer::{Answer, Block, Kind, Step, short_id};
-pub(crate) use effort::Effort;
+pub(crate) use doorman_core::Effort;
 pub(crate) use event::{Event, Stop};
 pub(crate) use media::{Media, Source};
 pub(crate) use part::{Call, Outcome, Part, is_blank, texts};

@@ -33,7 +33,7 @@ impl Edits<'_> {
             _ => request.has_media(|media| !media.is_inline()),
         })?;
 
-        let is_unthinking = request.effort().is_some_and(|effort| effort == "none");
+        let is_unthinking = request.effort() == Some(doorman_core::Effort::None);
         let has_no_effort = refuses(Quirk::Effort) || (is_unthinking && refuses(Quirk::NoThinking));
         let others = [
             ("stop", refuses(Quirk::Stop)),

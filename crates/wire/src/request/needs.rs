@@ -1,8 +1,9 @@
 //! What a request asks of a model beyond text.
 
-use doorman_core::{Feature, Format};
+use doorman_core::{Effort, Feature, Format};
 
 use super::{Request, hosted};
+use crate::json::Tree;
 use crate::neutral::Media;
 use crate::state::each_object;
 
@@ -18,7 +19,7 @@ impl Request<'_> {
             Feature::Reasoning if self.format.is_anthropic() => {
                 self.word("thinking", &["type"]).is_some_and(|kind| kind == "enabled")
             }
-            Feature::Reasoning => self.effort().is_some_and(|effort| effort != "none"),
+            Feature::Reasoning => self.effort().is_some_and(|effort| effort != Effort::None),
             Feature::StructuredOutput => {
                 let kind = match self.format {
                     Format::Chat => self.word("response_format", &["type"]),
@@ -62,9 +63,17 @@ impl Request<'_> {
         self.body.get("store") == Some(b"false")
     }
 
-    /// The effort that a caller of one of OpenAI's APIs asks for.
-    pub(crate) fn effort(&self) -> Option<String> {
-        self.word("reasoning_effort", &[]).or_else(|| self.word("reasoning", &["effort"]))
+    /// How hard it asks its model to think, if it says.
+    pub fn effort(&self) -> Option<Effort> {
+        let named =
+            self.word("reasoning_effort", &[]).or_else(|| self.word("reasoning", &["effort"]));
+        let by_budget = || {
+            let thinking = Tree::of_bytes(self.body.get("thinking")?).ok()?;
+            thinking.root().get("budget_tokens").count().map(Effort::of_budget)
+        };
+        // A word that is new is taken for more than any that is known.
+        let known = |word: String| Effort::named(&word).unwrap_or(Effort::Max);
+        named.or_else(|| self.word("output_config", &["effort"])).map(known).or_else(by_budget)
     }
 
     pub(crate) fn has_media(&self, is_wanted: impl Fn(Media<'_>) -> bool) -> bool {

@@ -23,7 +23,7 @@ const MEANINGFUL: [&str; 3] = ["prompt", "moderation", "access_programs"];
 pub(crate) fn read_prompt(origin: Origin<'_>) -> Result<Prompt<'_>, Refusal> {
     let (body, mut prompt) = (origin.body, Prompt::default());
     let (input, text, reasoning) = (body.get("input"), body.get("text"), body.get("reasoning"));
-    prompt.effort = Effort::named(reasoning.get("effort"));
+    prompt.effort = Effort::named(&reasoning.get("effort").text());
     prompt.shows_thoughts =
         reasoning.get("summary").filled().is_some_and(|summary| summary != "none");
     prompt.add(Role::System, body.get("instructions"))?;
@@ -90,7 +90,8 @@ fn read_item<'a>(
             return read_tools(item.get("tools"), None, prompt);
         }
         "configuration_update" if !item.get("tools").or(item.get("text")).exists() => {
-            prompt.effort = Effort::named(item.get("reasoning").get("effort")).or(prompt.effort);
+            prompt.effort =
+                Effort::named(&item.get("reasoning").get("effort").text()).or(prompt.effort);
             return Ok(());
         }
         kind

@@ -84,6 +84,44 @@ impl Door {
             .saying("Hi")
     }
 
+    /// What `/v1/status` says of one upstream.
+    pub(crate) fn status(&self, upstream: &str) -> Value {
+        let all = self.request("GET /v1/status").key(&self.key).send().ok().json();
+        all["upstreams"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|one| one["upstream"] == upstream)
+            .unwrap()
+            .clone()
+    }
+
+    pub(crate) fn wait_for_state(&self, upstream: &str, state: &str) -> Value {
+        eventually(state, || Some(self.status(upstream)).filter(|status| status["state"] == state))
+    }
+
+    /// The starts and stops of one upstream's machine, each as `event reason`.
+    pub(crate) fn machine_story(&self, upstream: &str) -> Vec<String> {
+        // Whatever was appended before this refusal is written with it.
+        self.call_entry(&self.chat("no-such-model").send().id());
+        self.recorded_story(upstream)
+    }
+
+    pub(crate) fn recorded_story(&self, upstream: &str) -> Vec<String> {
+        let told = self
+            .entries("machine")
+            .into_iter()
+            .filter(|entry| entry["upstream"] == upstream && entry["event"] != "running");
+        told.map(|entry| {
+            [&entry["event"], &entry["reason"]]
+                .into_iter()
+                .flat_map(Value::as_str)
+                .collect::<Vec<_>>()
+                .join(" ")
+        })
+        .collect()
+    }
+
     pub(crate) fn pid(&self) -> Pid {
         Pid::from_child(&self.server)
     }

@@ -41,6 +41,10 @@ pub(crate) fn tool(variable: &str) -> String {
         .unwrap_or_else(|_| panic!("{variable} is not set; run the tests with `cargo xtask test`"))
 }
 
+pub(crate) fn free_port() -> String {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
+}
+
 pub(crate) fn fake_secret() -> String {
     format!("sk-{}/{}=", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple())
 }

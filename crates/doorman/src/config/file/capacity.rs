@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32};
 
-use doorman_core::{Feature, Quirks, Usd};
+use doorman_core::{Effort, Feature, Quirks, Usd};
 use doorman_tier_router::{Factor, Price, WhenFull};
 use serde::Deserialize;
 use toml::Spanned;
@@ -23,6 +23,7 @@ pub(crate) struct Deployment {
     pub(crate) shared_cache: bool,
     pub(crate) max_input_tokens: Option<NonZeroU32>,
     pub(crate) max_output_tokens: Option<NonZeroU32>,
+    pub(crate) max_reasoning_effort: Option<Effort>,
     pub(crate) price: Option<Price>,
     pub(crate) price_factor: Option<Factor>,
     #[serde(default)]

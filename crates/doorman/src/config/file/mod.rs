@@ -2,6 +2,7 @@
 
 mod capacity;
 mod custody;
+mod lifecycle;
 mod tenants;
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
@@ -14,6 +15,7 @@ use toml::Spanned;
 
 pub(super) use capacity::{Class, Deployment, Endpoint, Model};
 pub(super) use custody::{Credential, FromCommand, Ledger, LedgerCopy};
+pub(super) use lifecycle::{Driver, Lifecycle, Queue};
 pub(super) use tenants::{Module, Workflow};
 
 pub(super) type Text = Spanned<String>;
@@ -100,23 +102,12 @@ pub(super) struct Upstream {
     pub(super) breaker: Breaker,
     pub(super) requests_per_minute: Option<NonZeroU32>,
     pub(super) tokens_per_minute: Option<NonZeroU32>,
-    pub(super) lifecycle: Option<Spanned<Lifecycle>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Lifecycle {
-    pub(super) driver: Driver,
-    pub(super) start: Command,
     #[serde(default)]
-    pub(super) env: BTreeMap<String, String>,
-    pub(super) start_timeout: Option<Wait>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Driver {
-    Process,
+    pub(super) replicas: Vec<Text>,
+    pub(super) concurrency: Option<NonZeroU32>,
+    pub(super) queue: Option<Queue>,
+    pub(super) hourly_usd: Option<Usd>,
+    pub(super) lifecycle: Option<Spanned<Lifecycle>>,
 }
 
 #[derive(Default, Deserialize)]

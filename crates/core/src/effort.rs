@@ -1,9 +1,10 @@
-//! How hard a model is to think.
+use serde::Deserialize;
 
-use crate::json::Value;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Effort {
+/// How hard a model is to think, least first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(missing_docs, reason = "these are the providers' own words")]
+pub enum Effort {
     None,
     Minimal,
     Low,
@@ -24,23 +25,26 @@ impl Effort {
         (Self::Max, "max", 24576),
     ];
 
-    pub(crate) fn named(name: Value<'_>) -> Option<Self> {
-        Self::ALL.into_iter().find(|(_, own, _)| name.text() == *own).map(|(effort, ..)| effort)
+    /// The one that an API calls `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|(_, own, _)| name == *own).map(|(effort, ..)| effort)
     }
 
-    pub(crate) fn of_budget(tokens: u64) -> Self {
+    /// The one that a budget of thinking tokens amounts to.
+    pub fn of_budget(tokens: u64) -> Self {
         [Self::Low, Self::Medium]
             .into_iter()
             .find(|one| tokens <= 2 * one.budget())
             .unwrap_or(Self::High)
     }
 
-    pub(crate) fn name(self) -> &'static str {
+    /// What the APIs call it.
+    pub fn name(self) -> &'static str {
         Self::ALL[self as usize].1
     }
 
     /// In tokens, for models that think by a budget.
-    pub(crate) fn budget(self) -> u64 {
+    pub fn budget(self) -> u64 {
         Self::ALL[self as usize].2
     }
 }
