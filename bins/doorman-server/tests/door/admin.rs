@@ -30,6 +30,10 @@ fn every_starter_is_ready_to_serve() {
         if starter.contains("\ncredential") {
             home.admin_reading(&format!("rotate-key {provider} --no-verify"), &fake_secret());
         }
+        if starter.contains("YOUR-") {
+            assert!(home.admin("check").contains("the example's `url`"));
+            home.configure(&starter.replace(":9080", ":0").replace("YOUR-", "my-"));
+        }
         assert!(home.admin("check").starts_with("ok"), "{provider}");
         home.admin("key create --module default");
     }

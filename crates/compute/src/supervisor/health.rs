@@ -7,6 +7,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::board::Shared;
 
+pub(super) const ILL: &str = "is no longer healthy";
+
 const WHILE_STARTING: Duration = Duration::from_millis(100);
 const WHILE_READY: Duration = Duration::from_secs(15);
 const WHILE_DOUBTFUL: Duration = Duration::from_secs(1);
@@ -49,6 +51,6 @@ impl Shared {
                 board.phase = if failed == 0 { Phase::Ready } else { Phase::Doubtful }
             });
         }
-        DriverError("is no longer healthy".into())
+        DriverError(ILL.into())
     }
 }

@@ -54,8 +54,8 @@ impl Supervisor {
             (board.asked_by, board.must_stop) = (reason.and(board.asked_by), false);
             reason
         };
-        let mut ending = if self.adopt().await {
-            self.serve(Instant::now(), false).await
+        let mut ending = if let Some(ending) = self.adopt_and_serve().await {
+            ending
         } else if shared.board().parting.is_some() {
             return false;
         } else if let Some(reason) = shared.change(reason_to_start) {
@@ -84,30 +84,39 @@ impl Supervisor {
         timeout(LOOK_TIMEOUT, self.driver.is_running()).await.ok().flatten()
     }
 
-    /// Takes the machine over if it runs, with the clocks that the ledger has for it.
-    async fn adopt(&mut self) -> bool {
-        let run = self.shared.board().history.run;
-        // One that was started may be on its way up, and a needless stop costs less than a missed one.
+    /// Takes the machine over if it may be running, with the clocks that the ledger has for it.
+    async fn adopt_and_serve(&mut self) -> Option<Ending> {
+        let shared = self.shared.clone();
+        let run = shared.board().history.run;
         let is_running = match self.ask_driver().await {
-            Some(is_running) => is_running,
-            None => run.is_some() || self.shared.is_healthy().await,
+            None if shared.is_healthy().await => Some(true),
+            said => said,
         };
-        let now = self.shared.profile.clock.now();
+        // One that was started may be up with no server, and a needless stop costs less than a missed one.
+        if !is_running.unwrap_or(run.is_some()) {
+            run.into_iter().for_each(|_| {
+                shared.record(&mut shared.board(), MachineEvent::Stop, Some("found_stopped"), None)
+            });
+            return None;
+        }
+        let now = shared.profile.clock.now();
         let since = |then| Duration::try_from(now.duration_since(then)).unwrap_or_default();
-        self.shared.change(|board| {
-            if is_running {
-                let [age, uncharged, unused] = run.map_or_else(Default::default, |run| {
-                    [run.started_at, run.charged_to, run.last_used_at].map(since)
-                });
-                (board.age, board.unused, board.phase) =
-                    (Stopwatch::at(age), Stopwatch::at(unused), Phase::Starting);
-                board.meter.switch_on(uncharged);
-                self.shared.record(board, MachineEvent::Found, None, None);
-            } else if run.is_some() {
-                self.shared.record(board, MachineEvent::Stop, Some("found_stopped"), None);
-            }
+        let [age, uncharged, unused] = run.map_or_else(Default::default, |run| {
+            [run.started_at, run.charged_to, run.last_used_at].map(since)
         });
-        is_running
+        let start_timeout = shared.board().terms.start_timeout;
+        let is_lost =
+            is_running.is_none() && (age >= start_timeout || run.is_some_and(|run| run.was_ready));
+        shared.change(|board| {
+            (board.age, board.unused, board.phase) =
+                (Stopwatch::at(age), Stopwatch::at(unused), Phase::Starting);
+            board.meter.switch_on(if is_lost { Duration::ZERO } else { uncharged });
+            shared.record(board, MachineEvent::Found, None, None);
+        });
+        Some(match is_lost {
+            true => Ending::Lost { fault: DriverError(health::ILL.into()), has_ended: true },
+            false => self.serve(Instant::now(), false).await,
+        })
     }
 
     async fn start_and_serve(&mut self, reason: &str) -> Ending {

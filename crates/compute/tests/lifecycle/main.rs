@@ -141,3 +141,22 @@ async fn a_shutdown_stops_it_unless_it_is_to_outlive_that() {
         assert_eq!((world.is_on(), world.uptime().ms / 1000), (outlives_shutdown, 15));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_that_went_off_while_doorman_was_down_is_not_charged_or_waited_for() {
+    for has_no_status in [false, true] {
+        let world = World::new();
+        world.state().has_no_status = has_no_status;
+        let (machine, work) = world.supervise(terms(), None);
+        world.call(&machine, "a", secs(5)).await.unwrap();
+        work.abort();
+        world.state().switch_off();
+        sleep(secs(500)).await;
+        let (machine, _) = world.supervise(terms(), None);
+        world.call(&machine, "a", secs(0)).await.unwrap();
+        assert_eq!(
+            (world.story().pop().unwrap().as_str(), world.uptime().ms / 1000),
+            ("525 Ready", 20)
+        );
+    }
+}

@@ -103,6 +103,8 @@ pub struct Run {
     pub compute_tier: ComputeTier,
     /// When it began.
     pub started_at: Timestamp,
+    /// Whether its server has been healthy.
+    pub was_ready: bool,
     /// Up to when it has been charged.
     pub charged_to: Timestamp,
     /// When its idle clock began.
@@ -119,13 +121,16 @@ impl MachineHistory {
         let fresh = Run {
             compute_tier: entry.compute_tier,
             started_at: at,
+            was_ready: false,
             charged_to: at,
             last_used_at: at,
         };
         self.run = match entry.event {
             MachineEvent::Start => Some(fresh),
             MachineEvent::Stop => None,
-            MachineEvent::Ready => self.run.map(|run| Run { started_at: run.started_at, ..fresh }),
+            MachineEvent::Ready => {
+                self.run.map(|run| Run { started_at: run.started_at, was_ready: true, ..fresh })
+            }
             _ => Some(Run { charged_to: at, ..self.run.unwrap_or(fresh) }),
         };
     }

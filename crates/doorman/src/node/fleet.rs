@@ -138,3 +138,13 @@ impl Fleet {
         }
     }
 }
+
+/// For a node that is dropped, or that fails to start.
+impl Drop for Fleet {
+    fn drop(&mut self) {
+        self.machines
+            .get_mut()
+            .values()
+            .for_each(|member| member.machine.retire(Parting::Shutdown));
+    }
+}
