@@ -83,7 +83,8 @@ impl Target {
                 // A call may have woken it again already.
                 (Order::Stop, state) if state != Phase::StopFailed => return Ok("stopped"),
                 (_, Phase::Ready) => return Ok("ready"),
-                (_, Phase::Starting | Phase::Doubtful) => {}
+                (_, Phase::Starting) => {}
+                (_, Phase::Doubtful) if fault.is_none() => {}
                 _ => bail!("{}", fault.as_deref().unwrap_or("it has been stopped")),
             }
             tokio::time::sleep(Duration::from_millis(200)).await;

@@ -8,7 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
-use crate::{Profile, meter::Meter};
+use crate::{Profile, Supervised, meter::Meter};
 
 /// How soon a condition that only time or spending changes is noticed.
 const TICK: Duration = Duration::from_millis(500);
@@ -18,7 +18,9 @@ const TICK: Duration = Duration::from_millis(500);
 pub enum Parting {
     /// It is no longer configured. Its stop is retried until it works.
     Removed,
-    /// It has other settings. If its stop fails, its successor takes it over.
+    /// Its upstream has another machine. The same goes, unless it never worked, as with a mistyped name.
+    Moved,
+    /// Its driver has other settings. If its stop fails, its successor takes it over.
     Replaced,
     /// Doorman is stopping, and waits for no call.
     Shutdown,
@@ -38,6 +40,10 @@ pub(crate) struct Board {
     pub(crate) held_until: Option<Instant>,
     pub(crate) parting: Option<Parting>,
     pub(crate) is_gone: bool,
+    /// Whether its server has been healthy in this life.
+    pub(crate) was_ready: bool,
+    /// Until that is gone.
+    pub(crate) predecessor: Option<Supervised>,
     pub(crate) age: Stopwatch,
     pub(crate) unused: Stopwatch,
     pub(crate) meter: Meter,
@@ -91,6 +97,12 @@ impl Board {
         Some(idle.saturating_sub(self.unused.read()).max(self.hold_left().unwrap_or_default()))
     }
 
+    /// Whether a stop that keeps failing is to be given up.
+    pub(crate) fn must_let_go(&self) -> bool {
+        let has_worked = self.was_ready || self.history.run.is_some_and(|run| run.was_ready);
+        self.parting > Some(if has_worked { Parting::Moved } else { Parting::Removed })
+    }
+
     /// How far it has passed its longest life.
     pub(crate) fn overdue(&self) -> Option<Duration> {
         self.age.read().checked_sub(self.terms.max_lifetime?)
@@ -117,6 +129,8 @@ impl Shared {
             held_until: None,
             parting: None,
             is_gone: false,
+            was_ready: false,
+            predecessor: None,
             age: Stopwatch::new(),
             unused: Stopwatch::new(),
             meter: Meter::default(),

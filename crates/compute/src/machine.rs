@@ -44,6 +44,7 @@ impl Supervised {
         predecessor: Option<Self>,
     ) -> (Self, impl Future<Output = ()> + Send) {
         let shared = Arc::new(Shared::new(profile, terms, history));
+        shared.board().predecessor.clone_from(&predecessor);
         let supervisor = Supervisor::new(shared.clone(), driver);
         (Self(shared.clone()), async move {
             // It must be gone first, since the new one may want its port and its GPU.
@@ -55,10 +56,17 @@ impl Supervised {
                     parting = parting => old.retire(parting),
                 }
                 old.gone().await;
+                // This one's driver would say that it had stopped.
+                if shared.board().parting == Some(Parting::Shutdown)
+                    && old.status().started_at.is_some()
+                {
+                    return shared.change(|board| board.is_gone = true);
+                }
                 let (history, held_until) =
                     old.0.change(|old| (old.history.clone(), old.held_until));
                 shared.change(|board| {
-                    (board.history, board.held_until) = (history, board.held_until.or(held_until))
+                    (board.history, board.held_until) = (history, board.held_until.or(held_until));
+                    board.predecessor = None;
                 });
             }
             supervisor.run().await;
@@ -77,6 +85,8 @@ impl Supervised {
 
     /// Does as an operator says, within the budget.
     pub fn order(&self, order: Order) {
+        let predecessor = self.0.board().predecessor.clone();
+        predecessor.iter().filter(|_| order == Order::Stop).for_each(|old| old.order(order));
         self.0.change(|board| match order {
             Order::Start => board.wake_for_operator(),
             Order::Stop => (board.must_stop, board.asked_by, board.held_until) = (true, None, None),
@@ -140,6 +150,10 @@ impl Machine for Supervised {
     }
 
     fn status(&self) -> MachineStatus {
+        let predecessor = self.0.board().predecessor.clone();
+        if let Some(old) = predecessor {
+            return old.status();
+        }
         let (mut board, now) = (self.0.board(), self.0.profile.clock.now());
         self.0.charge(&mut board);
         let mut today = board.history.today(now);
@@ -154,7 +168,10 @@ impl Machine for Supervised {
             held_until: board.hold_left().and_then(after),
             has_order: board.must_stop
                 || (board.asked_by.is_some()
-                    && !matches!(board.phase, Phase::Starting | Phase::StopFailed)),
+                    && matches!(
+                        board.phase,
+                        Phase::Stopped | Phase::BackingOff | Phase::StopFailed
+                    )),
             fault: board
                 .fault
                 .clone()

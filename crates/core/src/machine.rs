@@ -80,7 +80,7 @@ pub enum Phase {
 pub struct MachineStatus {
     /// Where it is in its life.
     pub state: Phase,
-    /// The calls on it, or in its queue.
+    /// The calls on it.
     pub calls: u32,
     /// The calls that wait for it to start.
     pub waiting: u32,

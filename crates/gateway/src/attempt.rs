@@ -44,7 +44,8 @@ pub(crate) async fn make(
         Ok(_) => passage.report(true, Instant::now),
         Err(fault) if fault.shows_illness(candidate.is_standard()) => {
             fault.has_other_replica = tab.meter().berth.as_ref().is_some_and(|berth| berth.fail());
-            if !fault.has_other_replica {
+            // A supervisor sees to a server that is gone, and an open breaker would keep calls from waking the next.
+            if !(fault.has_other_replica || (fault.is_severed && endpoint.machine.is_some())) {
                 passage.report(false, Instant::now);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use doorman_core::{Code, Machine, Refusal, Visit};
+use doorman_core::{Code, Machine, Name, Refusal, ServiceTier, Visit};
 use tokio::time::timeout;
 
 use crate::errand::{Errand, Step};
@@ -16,6 +16,26 @@ pub(crate) struct Berth {
     pub(crate) slot: Option<Slot>,
 }
 
+/// What a call keeps of its waits, from one candidate to the next.
+#[derive(Default)]
+pub(crate) struct Waits {
+    /// Whether it has waited for a slot, and got one.
+    pub(crate) has_queued: bool,
+    /// The upstreams whose start it has waited for in vain.
+    slow_to_start: Vec<Name>,
+    /// The queue that it gave up on. It waits there again while a machine starts.
+    left: Option<(Arc<Queue>, ServiceTier)>,
+    /// A slot of that queue, which came free before the machine was ready.
+    pub(crate) regained: Option<Slot>,
+}
+
+impl Waits {
+    /// For a call that goes through its candidates anew.
+    pub(crate) fn forget_queue(&mut self) {
+        (self.left, self.regained) = (None, None);
+    }
+}
+
 impl Berth {
     pub(crate) async fn take(
         errand: &Errand<'_>,
@@ -23,20 +43,20 @@ impl Berth {
         step: Step<'_>,
         tab: &mut Tab,
     ) -> Result<Box<Self>, Refusal> {
-        let mut berth = Box::new(Self { visit: None, slot: None });
-        if let Some(machine) = &endpoint.machine {
-            berth.visit = Some(match machine.enter(&errand.permit.module_id) {
-                Some(visit) => visit,
-                None => wake(errand, &**machine, step, tab).await?,
-            });
+        let mut berth = Box::new(Self { visit: None, slot: tab.waits.regained.take() });
+        loop {
+            if let Some(machine) = &endpoint.machine {
+                berth.visit = Some(match machine.enter(&errand.permit.module_id) {
+                    Some(visit) => visit,
+                    None => wake(errand, &**machine, step, tab).await?,
+                });
+            }
+            berth.slot = berth.slot.take().or_else(|| endpoint.queue.as_ref()?.enter());
+            let (Some(queue), None) = (&endpoint.queue, &berth.slot) else { return Ok(berth) };
+            // By its turn the machine may have died, or run out of budget.
+            berth.visit = None;
+            berth.slot = Some(wait(errand, queue, step, tab).await?);
         }
-        if let Some(queue) = &endpoint.queue {
-            berth.slot = Some(match queue.enter() {
-                Some(slot) => slot,
-                None => wait(errand, queue, step, tab).await?,
-            });
-        }
-        Ok(berth)
     }
 
     /// Notes that its server failed, and says whether another replica may serve.
@@ -63,16 +83,26 @@ async fn wake(
 ) -> Result<Box<dyn Visit>, Refusal> {
     is_worth_waiting(errand, step, tab).await?;
     let upstream = &step.candidate.target.selected_provider;
-    let patience = match tab.slow_to_start.contains(upstream) {
+    let patience = match tab.waits.slow_to_start.contains(upstream) {
         true => Duration::ZERO,
         false => errand.permit.workflow.first_token_timeout.unwrap_or(Duration::MAX),
     };
-    let starting = |_| {
-        blame(upstream, Code::TierCapacityUnavailable, "is still starting").because("not_ready")
+    let starting =
+        || blame(upstream, Code::TierCapacityUnavailable, "is still starting").because("not_ready");
+    let (module, waits) = (&errand.permit.module_id, &mut tab.waits);
+    let earlier_queue = async {
+        let (queue, tier) = waits.left.as_ref()?;
+        queue.wait(module, *tier, tab.arrived.into()).await
     };
-    let woken =
-        timeout(patience, machine.wake(&errand.permit.module_id)).await.map_err(starting).flatten();
-    tab.slow_to_start.extend((woken.is_err() && !patience.is_zero()).then(|| upstream.clone()));
+    let woken = tokio::select! {
+        biased;
+        woken = timeout(patience, machine.wake(module)) => woken.map_err(|_| starting()).flatten(),
+        Some(slot) = earlier_queue => {
+            (waits.regained, waits.has_queued) = (Some(slot), true);
+            return Err(starting());
+        }
+    };
+    waits.slow_to_start.extend((woken.is_err() && !patience.is_zero()).then(|| upstream.clone()));
     woken
 }
 
@@ -86,19 +116,23 @@ async fn wait(
     let workflow = errand.permit.workflow;
     let most = workflow.first_token_timeout.unwrap_or(workflow.max_queue_delay);
     let patience = match step.is_last_resort {
-        true => most.saturating_sub(tab.arrived.elapsed()),
-        false => most.min(queue.settings.wait),
+        true => most.saturating_sub(queue.usual_wait()),
+        false => most.min(queue.usual_wait()),
     };
     let busy = |what, reason| {
         let refusal =
             blame(&step.candidate.target.selected_provider, Code::TierCapacityUnavailable, what);
         refusal.because(reason).retry_after(Duration::from_secs(1))
     };
-    let turn =
-        queue.wait(&errand.permit.module_id, step.candidate.asked().tier, tab.arrived.into());
-    let slot =
-        timeout(patience, turn).await.map_err(|_| busy("had no slot free in time", QUEUE_WAIT))?;
+    let tier = step.candidate.asked().tier;
+    tab.waits.left = None;
+    let Ok(slot) =
+        timeout(patience, queue.wait(&errand.permit.module_id, tier, tab.arrived.into())).await
+    else {
+        tab.waits.left = (!step.is_last_resort).then(|| (queue.clone(), tier));
+        return Err(busy("had no slot free in time", QUEUE_WAIT));
+    };
     let slot = slot.ok_or_else(|| busy("has a full queue", "queue_full"))?;
-    tab.has_queued = true;
+    tab.waits.has_queued = true;
     Ok(slot)
 }

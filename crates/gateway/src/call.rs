@@ -71,6 +71,7 @@ pub(crate) async fn run(
             return Err(route::as_the_workflow_wants(errand.permit.workflow, fault, tab));
         };
         Box::pin(Watch::new(&errand.permit.module_id, false).sleep_until(desk, due)).await?;
+        tab.waits.forget_queue();
         (tab.has_waited, pause) = (true, (pause * 2).min(*QUEUE_PAUSES.end()));
         // What was allowed before the wait may not be now.
         (caller, setup) =

@@ -25,6 +25,8 @@ pub(crate) struct Fault {
     pub(crate) is_billable: bool,
     /// Whether Doorman has made the attempts that are worth making.
     pub(crate) has_been_retried: bool,
+    /// Whether the connection was refused or broke.
+    pub(crate) is_severed: bool,
     /// Whether one replica failed, and another is well.
     pub(crate) has_other_replica: bool,
 }
@@ -36,6 +38,7 @@ impl From<Refusal> for Fault {
             complaint: None,
             is_billable: false,
             has_been_retried: false,
+            is_severed: false,
             has_other_replica: false,
         }
     }
@@ -111,13 +114,15 @@ impl Fault {
     }
 
     pub(crate) fn of_exchange(upstream: &Name, error: SendError) -> Self {
-        match error {
+        let is_severed = error != SendError::TimedOut;
+        let fault = match error {
             SendError::Unreachable(_) => {
                 blame(upstream, Code::UpstreamError, error).because(UNREACHABLE).into()
             }
             SendError::Broken => Self::billable(blame(upstream, Code::UpstreamError, error)),
             SendError::TimedOut => Self::billable(blame(upstream, Code::UpstreamTimeout, error)),
-        }
+        };
+        Self { is_severed, ..fault }
     }
 
     pub(crate) fn too_slow(upstream: &Name) -> Self {

@@ -7,7 +7,7 @@ use doorman_moduleid_policy::{WhenUnavailable, Workflow};
 use tokio::time::Instant;
 
 use crate::errand::{Errand, Step};
-use crate::fault::{Fault, TOO_LONG};
+use crate::fault::{Fault, QUEUE_WAIT, TOO_LONG};
 use crate::{attempt, call::Answered, tab::Tab, watch::Watch};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
@@ -21,7 +21,8 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
     // With the time at which each may be tried again, if it may.
     let mut tried: Vec<(Step<'_>, Option<Instant>)> = Vec::new();
     let mut out_of_money = Vec::new();
-    let (mut at_once, mut second_best, mut too_long) = (None, VecDeque::new(), None);
+    let (mut at_once, mut second_best) = (None, VecDeque::new());
+    let (mut too_long, mut unavailable) = (None, None);
     while tab.attempts_left(workflow) > 0 {
         let is_last = tab.attempts_left(workflow) == 1 && tab.failures > 0;
         let is_worth_it = |step: &Step<'_>| {
@@ -35,7 +36,7 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
         let step = match at_once
             .take()
             .or_else(|| fresh.find(is_worth_it))
-            .or_else(|| second_best.pop_front())
+            .or_else(|| second_best.pop_front().map(|(step, _)| step))
         {
             Some(step) => step,
             None => {
@@ -50,7 +51,7 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
             &permit.module_id,
             step.candidate.target.compute_tier == ComputeTier::External,
         );
-        let attempts = tab.attempts;
+        let (attempts, had_slot) = (tab.attempts, tab.waits.regained.is_some());
         let outcome = { watch.over(desk, pin!(attempt::make(errand, step, tab))).await };
         let was_tried = tab.attempts > attempts;
         let ends_the_call = |fault: &Fault| {
@@ -71,24 +72,42 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
             outcome => return outcome,
         };
         if fault.is_second_best() && !step.is_last_resort {
-            second_best.push_back(Step { is_last_resort: true, ..step });
+            second_best.push_back((Step { is_last_resort: true, ..step }, fault.refusal.reason));
+        }
+        if tab.waits.regained.is_some() {
+            let left = second_best
+                .iter()
+                .rposition(|(_, reason)| *reason == QUEUE_WAIT)
+                .filter(|_| !had_slot);
+            at_once = left.and_then(|index| second_best.remove(index)).map(|(step, _)| step);
+            tab.waits.regained.take_if(|_| at_once.is_none());
+        }
+        if !was_tried && fault.refusal.code == Code::TierCapacityUnavailable && fault.may_pass() {
+            unavailable = Some(fault.refusal.clone());
         }
         if was_tried {
-            at_once = fault.has_other_replica.then_some(step);
+            let has_replica = fault.has_other_replica && is_first_round(errand, step, &tried);
+            at_once = has_replica.then_some(step);
             too_long = fault.complaint.take();
             let wait = wait_before_retry(workflow, step, &fault, tab.attempts);
             tried.push((step, wait.map(|wait| Instant::now() + wait)));
             out_of_money.extend(
                 fault.is_out_of_money().then_some(&step.candidate.target.selected_provider),
             );
-            // Being told to wait is what a queue is for.
-            tab.failures += u32::from(
-                !(workflow.when_unavailable == WhenUnavailable::Queue && fault.is_busy()),
-            );
+            // Being told to wait is what a queue is for, and dead replicas must not use up the others' attempts.
+            let is_free = match fault.is_busy() {
+                true => has_replica || workflow.when_unavailable == WhenUnavailable::Queue,
+                false => has_replica && workflow.max_attempts.is_none(),
+            };
+            tab.failures += u32::from(!is_free);
         }
         tab.pass_over(step.candidate, fault, was_tried);
     }
     let verdict = tab.passed.verdict(permit.tier);
+    // A caller would shorten its prompt, though a larger model may soon take it.
+    if let Some(refusal) = unavailable.filter(|_| verdict.reason == TOO_LONG) {
+        return Err(refusal.into());
+    }
     // The attempts have been made here, and the caller's SDK must not multiply them.
     let is_spent = !tried.is_empty() && verdict.retry_after.is_none_or(|wait| wait <= LONGEST_WAIT);
     Err(Fault {
@@ -96,6 +115,21 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
         complaint: too_long.filter(|_| verdict.reason == TOO_LONG),
         ..verdict.into()
     })
+}
+
+/// Whether the step's upstream has more replicas than the attempts made there.
+fn is_first_round(
+    errand: &Errand<'_>,
+    step: Step<'_>,
+    tried: &[(Step<'_>, Option<Instant>)],
+) -> bool {
+    let made =
+        1 + tried.iter().filter(|(one, _)| one.candidate.is_same_capacity(step.candidate)).count();
+    errand
+        .setup
+        .endpoints
+        .get(&step.candidate.target.selected_provider)
+        .is_some_and(|endpoint| made < endpoint.links.len())
 }
 
 fn wait_before_retry(

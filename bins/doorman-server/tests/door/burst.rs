@@ -298,3 +298,86 @@ fn the_shipped_profiles_load_and_a_faulty_one_is_named() {
         assert!(home.admin_fails("check", "").contains(fault), "{settings}");
     }
 }
+
+#[test]
+fn queued_calls_wait_out_a_machines_death_and_are_not_sent_once_its_budget_is_spent() {
+    let (door, server, config) = gpu("", RICH);
+    let config = config.replace("hourly_usd", "concurrency = 1\nqueue.wait = \"1m\"\nhourly_usd");
+    let queue_ten = |config: &str| {
+        door.reconfigure(config);
+        set(&door, "slow", true);
+        let calls: Vec<_> = (0..10).map(|_| door.chat("large").begin()).collect();
+        eventually("the calls queue", || (door.status("gpu")["queued"] == 9).then_some(()));
+        calls.into_iter().map(|call| Response::read(call).status())
+    };
+    let statuses = queue_ten(&config);
+    set(&door, "up", false);
+    set(&door, "slow", false);
+    assert_eq!((statuses.collect::<Vec<_>>(), server.chats().len()), (vec![200; 10], 11));
+
+    let config = config.replace("1m", "2m");
+    let statuses = queue_ten(&config);
+    door.reconfigure(&config.replace("100000", "1").replace("2m", "3m"));
+    assert_has!(door.wait_for_state("gpu", "draining"), {"queued": 9, "in_flight": [1]});
+    set(&door, "slow", false);
+    assert_eq!((statuses.filter(|status| *status == 402).count(), server.chats().len()), (9, 12));
+}
+
+#[test]
+fn a_call_that_left_the_local_queue_takes_a_slot_that_frees_before_the_gpu_is_ready() {
+    let (door, _, config) = gpu("", RICH);
+    let (office, open) = Upstream::gated();
+    let local = config.lines().nth(1).unwrap();
+    let queued = format!(
+        "upstreams.office = {{ compute = \"local\", api = \"vllm\", url = \"{}\", concurrency = 1, queue.wait = \"50ms\" }}\n\
+         models.near.interactive_standard = [\"small\", \"large\"]",
+        office.url()
+    );
+    door.reconfigure(&config.replace(local, &queued));
+    set(&door, "loading", true);
+    let calls: Vec<_> = (0..3).map(|_| door.chat("near").begin()).collect();
+    eventually("the calls move on", || (door.status("gpu")["waiting"] == 2).then_some(()));
+    drop(open);
+    calls.into_iter().for_each(|call| {
+        assert_eq!(Response::read(call).ok().header("x-doorman-compute"), Some("local"))
+    });
+    assert_has!(door.status("office"), {"in_flight": [0], "queued": 0});
+}
+
+#[test]
+fn a_machine_that_will_not_stop_stays_in_sight_whatever_replaces_it_and_fails_the_shutdown() {
+    let (mut door, _, config) = gpu("", RICH);
+    door.chat("large").send().ok();
+    set(&door, "stuck", true);
+    door.reconfigure(
+        &config
+            .replace("touch up", "touch other")
+            .replace("test -e stuck && exit 5; rm -f up", "true"),
+    );
+    eventually("more tries", || (switched(&door).matches("stop").count() > 3).then_some(()));
+    door.wait_for_state("gpu", "stop_failed");
+    door.reconfigure("listen = \"127.0.0.1:0\"");
+    door.wait_for_state("gpu", "stop_failed");
+    door.signal(rustix::process::Signal::TERM);
+    assert!(!door.wait() && door.log().contains("`gpu` could not be stopped"), "{}", door.log());
+}
+
+#[test]
+fn an_order_is_obeyed_while_the_server_starts_and_reports_its_own_try() {
+    let (mut door, _, config) = gpu("", RICH);
+    door.chat("large").send().ok();
+    set(&door, "stuck", true);
+    door.admin_fails("burst stop gpu", "");
+    set(&door, "stuck", false);
+    assert_eq!(door.admin("burst stop gpu"), "gpu: stopped");
+    door.stop();
+
+    // The server has been admitted by the time it runs this.
+    let order = format!("{:?}", door.command("doorman-admin").get_program());
+    let token = format!(
+        "credential.command = ['sh', '-c', 'test -e asked || {order} --config doorman.toml burst start gpu --no-wait >&2; touch asked; echo token']"
+    );
+    door.configure(&config.replace("hourly_usd", &format!("{token}\nhourly_usd")));
+    door.start_again();
+    door.wait_for_state("gpu", "ready");
+}

@@ -1,7 +1,5 @@
 //! Routing by a request's shape and by the local queue, and an upstream's replicas.
 
-use std::sync::{Mutex, mpsc};
-
 use serde_json::{Value, json};
 
 use crate::rig::{Call, Door, Response, Upstream, assert_has, eventually};
@@ -29,19 +27,6 @@ fn two_tiers(near: &Upstream, far: &Upstream, upstream: &str, deployment: &str) 
     ));
     door.key = door.admin("key create --module support --workflow reply --tier interactive_fast --tier interactive_standard --tier background_discount");
     door
-}
-
-/// It answers one call for each message that it is sent.
-fn gated() -> (Upstream, mpsc::Sender<()>) {
-    let (open, gate) = mpsc::channel();
-    let gate = Mutex::new(gate);
-    let upstream = Upstream::scripted(move |exchange| {
-        if exchange.request.first_line.starts_with("POST") {
-            _ = gate.lock().unwrap().recv();
-        }
-        exchange.answer()
-    });
-    (upstream, open)
 }
 
 fn wait_until_queued(door: &Door, count: usize) {
@@ -115,7 +100,7 @@ fn a_prompt_that_an_upstream_finds_too_long_moves_on_and_no_other_400_does() {
 
 #[test]
 fn with_the_background_queue_full_a_fast_call_waits_for_one_slot() {
-    let ((near, open), far) = (gated(), Upstream::answering());
+    let ((near, open), far) = (Upstream::gated(), Upstream::answering());
     let door = two_tiers(&near, &far, "concurrency = 2\nqueue = { length = 5, wait = \"1m\" }", "");
     let ask = |tier| door.chat("only").header("x-doorman-tier", tier).saying(tier);
     let background: Vec<_> = (0..7).map(|_| ask("background_discount").begin()).collect();
@@ -147,7 +132,7 @@ fn with_the_background_queue_full_a_fast_call_waits_for_one_slot() {
 
 #[test]
 fn a_long_wait_moves_a_call_on_and_one_with_nowhere_to_go_waits_longer() {
-    let ((near, open), far) = (gated(), Upstream::answering());
+    let ((near, open), far) = (Upstream::gated(), Upstream::answering());
     let door = two_tiers(&near, &far, "concurrency = 1\nqueue.wait = \"100ms\"", "");
     let first = door.chat("chat").streamed().begin();
     near.wait_for_chats(1);
@@ -166,7 +151,8 @@ fn a_long_wait_moves_a_call_on_and_one_with_nowhere_to_go_waits_longer() {
 
 #[test]
 fn replicas_share_calls_by_least_in_flight_and_stand_in_for_each_other() {
-    let ((slow, open), quick, far) = (gated(), Upstream::answering(), Upstream::answering());
+    let ((slow, open), quick, far) =
+        (Upstream::gated(), Upstream::answering(), Upstream::answering());
     let broken = Upstream::scripted(|exchange| exchange.reset());
     let replicas =
         format!("replicas = [\"{}\", \"{}\"]\nbreaker.failures = 1", broken.url(), quick.url());
@@ -180,4 +166,22 @@ fn replicas_share_calls_by_least_in_flight_and_stand_in_for_each_other() {
     assert_has!(door.status("near"), {"in_flight": [1, 0, 0], "health": "degraded", "breaker": "closed"});
     drop(open);
     Response::read(held).ok();
+}
+
+#[test]
+fn dead_replicas_leave_attempts_for_the_next_candidate() {
+    let (broken, far) = (Upstream::scripted(|exchange| exchange.reset()), Upstream::answering());
+    let door = two_tiers(&broken, &far, &format!("replicas = {:?}", vec![broken.url(); 3]), "");
+    assert_eq!((route(door.chat("chat")).0.as_str(), broken.chats().len()), ("burst", 4));
+}
+
+#[test]
+fn a_prompt_too_long_for_one_model_is_not_blamed_while_a_larger_one_is_only_busy() {
+    let near = Upstream::scripted(|exchange| {
+        exchange.error(400, "This exceeds the available context size")
+    });
+    let far = Upstream::scripted(|exchange| exchange.reset());
+    let door = two_tiers(&near, &far, "", "");
+    (0..3).for_each(|_| _ = door.chat("chat").send());
+    assert!(door.chat("chat").send().refused(503, "tier_capacity_unavailable").contains("`far`"));
 }

@@ -59,6 +59,16 @@ impl Ending {
         }
     }
 
+    /// Whether a machine that will not stop may serve again, if it is healthy.
+    pub(super) fn can_be_undone(&self, board: &Board) -> bool {
+        match self {
+            _ if board.parting.is_some() => false,
+            Self::Idle | Self::Failed(_) | Self::Lost { .. } => true,
+            Self::Operator => board.asked_by.is_some(),
+            Self::Budget | Self::Lifetime | Self::Parting(_) => false,
+        }
+    }
+
     /// Whether the machine may be stopped, `waited` after it took its last call.
     pub(super) fn has_drained(&self, board: &Board, waited: Duration) -> bool {
         let grace = board.terms.grace;

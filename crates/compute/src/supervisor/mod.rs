@@ -5,7 +5,7 @@ mod ending;
 mod health;
 mod stop;
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use doorman_core::ledger::{Durability, MachineEvent};
 use doorman_core::{Driver, DriverError, Phase};
@@ -19,6 +19,9 @@ pub(crate) const TOO_SLOW: &str = "was not healthy within its `start_timeout`";
 /// How often a stopped machine is looked at, since someone else may have started it.
 const LOOK_EVERY: Duration = Duration::from_mins(5);
 const LOOK_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// For a start that is no longer wanted to reach the cloud. A stop that overtook it would stop nothing.
+const LAST_MOMENTS: Duration = Duration::from_secs(5);
 
 pub(crate) struct Supervisor {
     shared: Arc<Shared>,
@@ -70,7 +73,12 @@ impl Supervisor {
             return true;
         };
         loop {
-            match self.stop(&ending).await {
+            let outcome = if self.is_spared(&ending).await {
+                stop::Outcome::Needed
+            } else {
+                self.stop(&ending).await
+            };
+            match outcome {
                 stop::Outcome::Stopped => break,
                 stop::Outcome::Left => return false,
                 stop::Outcome::Needed => ending = self.serve(Instant::now(), false).await,
@@ -78,6 +86,23 @@ impl Supervisor {
         }
         self.back_off(&ending).await;
         shared.board().parting.is_none()
+    }
+
+    /// A held machine may be doing other work, with its server down.
+    async fn is_spared(&mut self, ending: &Ending) -> bool {
+        let fault = match ending {
+            Ending::Lost { fault, has_ended: false } => fault,
+            Ending::Failed(fault) if fault.0 == TOO_SLOW => fault,
+            _ => return false,
+        };
+        if self.shared.board().hold_left().is_none() || self.ask_driver().await == Some(false) {
+            return false;
+        }
+        let fault = self.shared.sentence(format_args!("{fault}, and runs on while it is held"));
+        self.shared.change(|board| {
+            (board.phase, board.fault, board.asked_by) = (Phase::Doubtful, Some(fault), None)
+        });
+        true
     }
 
     async fn ask_driver(&mut self) -> Option<bool> {
@@ -134,8 +159,18 @@ impl Supervisor {
                 "was not started, since the ledger cannot write".into(),
             ));
         }
-        // Nothing but the timeout cuts this short: a stop that overtook it would stop nothing.
-        match timeout(patience, self.driver.start()).await {
+        let started = {
+            let mut start = pin!(timeout(patience, self.driver.start()));
+            tokio::select! {
+                biased;
+                started = &mut start => started,
+                ending = shared.until(|board| Ending::due(&shared, board)) => {
+                    _ = timeout(LAST_MOMENTS, start).await;
+                    return ending;
+                }
+            }
+        };
+        match started {
             Ok(Ok(())) => self.serve(began, true).await,
             Ok(Err(fault)) => Ending::Failed(fault),
             Err(_) => Ending::Failed(DriverError(TOO_SLOW.into())),
@@ -158,10 +193,10 @@ impl Supervisor {
                     board.unused = Stopwatch::new();
                 }
                 if is_new {
-                    board.fault = None;
                     shared.record(board, MachineEvent::Ready, None, None);
                 }
-                (board.phase, board.asked_by) = (Phase::Ready, None);
+                (board.phase, board.was_ready) = (Phase::Ready, true);
+                (board.asked_by, board.fault, board.refusal) = (None, None, None);
             });
             shared.falls_ill().await
         };

@@ -6,18 +6,21 @@ use doorman_core::ledger::MachineEvent;
 use doorman_core::{DriverError, Phase};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Supervisor, ending::Ending};
+use super::{LAST_MOMENTS, Supervisor, ending::Ending};
 use crate::board::{Board, Parting};
 
 /// For the driver's stop, and then again for the machine to be gone.
 const STOP_TIMEOUT: Duration = Duration::from_mins(3);
 const PAUSES: std::ops::RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_mins(1);
 
+/// How often a stop is tried that cannot be tried for ever.
+const LAST_TRIES: u32 = 3;
+
 pub(super) enum Outcome {
     Stopped,
     /// It may still run, for a successor or the next start of Doorman to find.
     Left,
-    /// It would not stop, and a call has come for it.
+    /// It runs on, and is wanted.
     Needed,
 }
 
@@ -29,55 +32,68 @@ impl Supervisor {
             return Outcome::Left;
         }
         self.drain(ending).await;
-        let mut pause = *PAUSES.start();
-        while let Err(fault) = self.try_to_stop().await {
-            tracing::error!("`{name}` {fault}, and may still be running");
-            let is_last_try = shared.change(|board| {
-                let said = Some(shared.sentence(&fault));
-                if (board.fault != said || pause == *PAUSES.start())
-                    && shared.profile.ledger.is_writable()
-                {
-                    shared.record(
-                        board,
-                        MachineEvent::StopFailed,
-                        Some(ending.reason()),
-                        Some(&fault),
-                    );
+        let (mut pause, mut last_tries) = (*PAUSES.start(), 0);
+        loop {
+            let fault = match self.try_to_stop().await {
+                Ok(true) => break,
+                Ok(false) => {
+                    tracing::warn!("`{name}` was asked to stop, and is not yet seen to be off");
+                    return Outcome::Left;
                 }
-                if *ending != Ending::Idle {
-                    board.refusal.get_or_insert_with(|| shared.not_ready(&fault));
-                }
-                (board.phase, board.fault) = (Phase::StopFailed, said);
-                board.parting > Some(Parting::Removed)
-            });
-            if is_last_try {
+                Err(fault) => fault,
+            };
+            self.note_failed_stop(ending, &fault, pause == *PAUSES.start());
+            last_tries += u32::from(shared.board().must_let_go());
+            if last_tries == LAST_TRIES {
                 return Outcome::Left;
             }
-            let is_needed = |board: &Board| {
-                *ending == Ending::Idle && board.parting.is_none() && board.need().is_some()
-            };
-            let is_urgent = |board: &mut Board| {
-                board.parting > Some(Parting::Removed) || std::mem::take(&mut board.must_stop)
-            };
-            _ = timeout(
-                pause,
-                shared.until(|board| (is_needed(board) || is_urgent(board)).then_some(())),
-            )
-            .await;
-            if is_needed(&shared.board()) && shared.is_healthy().await {
-                return Outcome::Needed;
-            }
+            let is_needed = |board: &Board| ending.can_be_undone(board) && board.need().is_some();
+            let has_news =
+                |board: &mut Board| board.must_stop || board.must_let_go() || is_needed(board);
             // Or a call that waits for it would have the stop tried without a pause.
             sleep(*PAUSES.start()).await;
+            _ = timeout(
+                pause - *PAUSES.start(),
+                shared.until(|board| has_news(board).then_some(())),
+            )
+            .await;
+            // After a fault, calls are refused and cannot ask for it.
+            let is_welcome = shared.change(|board| {
+                !board.must_stop
+                    && (is_needed(board)
+                        || (ending.fault().is_some() && ending.can_be_undone(board)))
+            });
+            if is_welcome && shared.is_healthy().await {
+                return Outcome::Needed;
+            }
+            shared.change(|board| {
+                (board.phase, board.must_stop, board.asked_by) = (Phase::Stopping, false, None)
+            });
             pause = (pause * 2).min(*PAUSES.end());
         }
         tracing::info!("`{name}` has stopped ({})", ending.reason());
         shared.change(|board| {
             board.meter.switch_off();
+            board.was_ready = false;
             shared.record(board, MachineEvent::Stop, Some(ending.reason()), ending.fault());
             board.fault = ending.fault().map(|fault| shared.sentence(fault));
         });
         Outcome::Stopped
+    }
+
+    fn note_failed_stop(&self, ending: &Ending, fault: &DriverError, is_first: bool) {
+        let shared = &*self.shared;
+        tracing::error!("`{}` {fault}, and may still be running", shared.profile.upstream);
+        shared.change(|board| {
+            let said = Some(shared.sentence(fault));
+            if (is_first || board.fault != said) && shared.profile.ledger.is_writable() {
+                shared.record(board, MachineEvent::StopFailed, Some(ending.reason()), Some(fault));
+            }
+            if *ending != Ending::Idle {
+                board.refusal.get_or_insert_with(|| shared.not_ready(fault));
+            }
+            (board.phase, board.fault) = (Phase::StopFailed, said);
+        });
     }
 
     async fn drain(&mut self, ending: &Ending) {
@@ -105,23 +121,28 @@ impl Supervisor {
         shared.change(|board| board.phase = Phase::Stopping);
     }
 
-    async fn try_to_stop(&mut self) -> Result<(), DriverError> {
-        let too_slow = |_| DriverError("did not stop within 3 minutes".into());
+    /// Says whether it was seen to be off. A shutdown does not wait long for that.
+    async fn try_to_stop(&mut self) -> Result<bool, DriverError> {
+        let too_slow = || DriverError("did not stop within 3 minutes".into());
         if let Err(fault) =
-            timeout(STOP_TIMEOUT, self.driver.stop()).await.map_err(too_slow).flatten()
+            timeout(STOP_TIMEOUT, self.driver.stop()).await.map_err(|_| too_slow()).flatten()
         {
             // A cloud may refuse to stop what never started.
-            return if self.ask_driver().await == Some(false) { Ok(()) } else { Err(fault) };
+            return if self.ask_driver().await == Some(false) { Ok(true) } else { Err(fault) };
         }
-        let gone = async {
-            loop {
-                match self.ask_driver().await {
-                    Some(false) => return,
-                    None if !self.shared.is_healthy().await => return,
-                    _ => sleep(Duration::from_secs(1)).await,
+        let asked = Instant::now();
+        loop {
+            match self.ask_driver().await {
+                Some(false) => return Ok(true),
+                None if !self.shared.is_healthy().await => return Ok(true),
+                _ if asked.elapsed() >= STOP_TIMEOUT => return Err(too_slow()),
+                _ if asked.elapsed() >= LAST_MOMENTS
+                    && self.shared.board().parting == Some(Parting::Shutdown) =>
+                {
+                    return Ok(false);
                 }
+                _ => sleep(Duration::from_secs(1)).await,
             }
-        };
-        timeout(STOP_TIMEOUT, gone).await.map_err(too_slow)
+        }
     }
 }

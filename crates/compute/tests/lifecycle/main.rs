@@ -160,3 +160,45 @@ async fn one_that_went_off_while_doorman_was_down_is_not_charged_or_waited_for()
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_held_machine_runs_on_with_its_server_down() {
+    let world = World::new();
+    let (machine, _) = world.supervise(terms(), None);
+    machine.order(Order::Hold(world.now() + secs(300)));
+    sleep(secs(20)).await;
+    world.state().kill_server();
+    sleep(secs(270)).await;
+    assert!(world.is_on() && machine.status().fault.unwrap().contains("held"));
+    sleep(secs(50)).await;
+    assert_eq!((world.is_on(), world.story().len()), (false, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_machine_that_will_not_stop_serves_again_when_it_recovers() {
+    let world = World::new();
+    world.state().will_not_stop = true;
+    let (machine, _) = world.supervise(terms(), None);
+    world.call(&machine, "a", secs(0)).await.unwrap();
+    world.state().kill_server();
+    sleep(secs(25)).await;
+    assert!(world.call(&machine, "a", secs(0)).await.is_err());
+    world.state().switch_on();
+    sleep(secs(40)).await;
+    assert_eq!(world.call(&machine, "a", secs(0)).await, Ok(()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_does_not_wait_for_a_start_that_hangs() {
+    let world = World::new();
+    world.state().start_hangs = true;
+    let (machine, work) = world.supervise(terms(), None);
+    machine.order(Order::Start);
+    sleep(secs(1)).await;
+    machine.retire(Parting::Shutdown);
+    work.await.unwrap();
+    assert_eq!(
+        (world.is_on(), world.story()),
+        (false, vec!["0 Start operator".into(), "6 Stop shutdown".into()])
+    );
+}

@@ -37,6 +37,7 @@ pub(crate) struct State {
     pub(crate) bad_luck: u32,
     pub(crate) has_no_status: bool,
     pub(crate) is_out_of_stock: bool,
+    pub(crate) start_hangs: bool,
     pub(crate) will_not_stop: bool,
     /// A stop has claimed success in vain. Only health can show that, so the server then stays up.
     pub(crate) has_lied: bool,
@@ -196,7 +197,7 @@ impl Driver for World {
                 return failure();
             }
             state.switch_on();
-            state.is_unlucky().then(|| state.dice.u8(..3))
+            state.is_unlucky().then(|| state.dice.u8(..3)).or(state.start_hangs.then_some(1))
         };
         self.think().await;
         match mishap {

@@ -118,6 +118,7 @@ impl Builder {
             Some(store) => store,
             None => home.open_store().await?,
         };
+        let admitted_at = store.revision().await?;
         store.admit_gateway().await?;
         let mut custody = Custody { vault: None, signing: None };
         let fixed = |sanitizer: Arc<dyn Sanitizer>| {
@@ -182,7 +183,8 @@ impl Builder {
         let follower = Follower::start(
             store.clone(),
             ledger.clone(),
-            (gateway.clone(), fleet.clone()),
+            gateway.clone(),
+            (fleet.clone(), admitted_at),
             custody,
             clock,
         )

@@ -55,7 +55,7 @@ impl Endpoints {
     }
 
     /// Links every upstream of `config`, or changes nothing. While an upstream's addresses stay, so
-    /// do its breaker, its queue, its token and its machine, unless their own settings change.
+    /// does its queue, and so do its breaker, token and machine unless their own settings change.
     pub(super) async fn follow(
         &mut self,
         config: &Config,
@@ -73,14 +73,24 @@ impl Endpoints {
                 if site.breaker == was.breaker {
                     new.breaker = old.breaker.clone();
                 }
-                if site.queue == was.queue {
-                    new.queue.clone_from(&old.queue);
+                if let (Some(settings), Some(queue)) = (site.queue, &old.queue) {
+                    queue.adjust(settings);
+                    new.queue = Some(queue.clone());
                 }
             }
             if let (Some((program, period)), None) = (&site.token, &new.token) {
                 new.token = Some(RenewedToken::start(program.clone(), *period).await);
             }
             self.in_force.push((site.clone(), new.clone()));
+        }
+        // No route leads to these, but the status must show one that will not stop.
+        for (was, old) in before {
+            let is_running =
+                old.machine.as_ref().is_some_and(|machine| machine.status().started_at.is_some());
+            if is_running && !endpoints.contains_key(&was.upstream.name) {
+                endpoints.insert(was.upstream.name.clone(), old.clone());
+                self.in_force.push((was, old));
+            }
         }
         Ok(endpoints)
     }

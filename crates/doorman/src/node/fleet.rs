@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use doorman_compute::{Parting, Profile, Supervised};
 use doorman_core::ledger::{Entry, Ledger, MachineEntry, MachineEvent, MachineHistory};
-use doorman_core::{Clock, Compute, ComputeTier, Driver, Means, Name, Order, Terms};
+use doorman_core::{
+    Clock, Compute, ComputeTier, Driver, Machine, Means, Name, Order, Phase, Terms,
+};
 use doorman_gateway::Endpoint;
 use doorman_moduleid_policy::BurstBudget;
 use foldhash::HashMap;
@@ -31,11 +33,20 @@ pub(super) struct Member {
     identity: Option<Identity>,
 }
 
-/// While these stay, it is the same machine.
+/// While these stay, so does its supervisor.
 type Identity = (Means, ComputeTier, Vec<Uri>);
 
 fn identity(site: &Site) -> Option<Identity> {
     Some((site.lifecycle.as_ref()?.means.clone(), site.upstream.compute, site.urls.clone()))
+}
+
+fn is_same_machine((was, _, urls): &Identity, (now, _, new_urls): &Identity) -> bool {
+    urls == new_urls
+        && match (was, now) {
+            (Means::Command { start: was, .. }, Means::Command { start: now, .. }) => was == now,
+            (Means::Kubernetes(was), Means::Kubernetes(now)) => was.url == now.url,
+            _ => false,
+        }
 }
 
 impl Fleet {
@@ -59,10 +70,10 @@ impl Fleet {
             let wanted =
                 config.sites.iter().find(|site| site.upstream.name == *name).and_then(identity);
             if wanted != member.identity {
-                member.machine.retire(if wanted.is_some() {
-                    Parting::Replaced
-                } else {
-                    Parting::Removed
+                member.machine.retire(match (&member.identity, &wanted) {
+                    (_, None) => Parting::Removed,
+                    (Some(was), Some(now)) if is_same_machine(was, now) => Parting::Replaced,
+                    (_, Some(_)) => Parting::Moved,
                 });
                 member.identity = None;
             }
@@ -130,12 +141,22 @@ impl Fleet {
         self.machines.lock().get(name).into_iter().for_each(|member| member.machine.order(order));
     }
 
-    pub(super) async fn stop(&self) {
+    pub(super) async fn stop(&self) -> Result<(), Error> {
         let members = std::mem::take(&mut *self.machines.lock());
         members.values().for_each(|member| member.machine.retire(Parting::Shutdown));
-        for member in members.values() {
-            member.machine.gone().await;
+        let mut running = Vec::new();
+        for (name, Member { machine, .. }) in &members {
+            machine.gone().await;
+            running
+                .extend((machine.status().state == Phase::StopFailed).then(|| format!("`{name}`")));
         }
+        let message = || {
+            format!(
+                "{} could not be stopped, and may still be running; see `doorman-admin burst stop`",
+                running.join(" and ")
+            )
+        };
+        running.is_empty().then_some(()).ok_or_else(|| Error::Refused(message()))
     }
 }
 

@@ -27,6 +27,8 @@ pub(super) struct Follower {
     fleet: Arc<Fleet>,
     /// The revision of the last order that was passed on.
     ordered_to: i64,
+    /// The revision when this gateway began to count as running.
+    admitted_at: i64,
     custody: Custody,
     clock: Arc<dyn Clock>,
     overrides: Vec<Arc<Override>>,
@@ -38,7 +40,8 @@ impl Follower {
     pub(super) async fn start(
         store: Arc<dyn Store>,
         ledger: Arc<dyn Ledger>,
-        (gateway, fleet): (Arc<Gateway>, Arc<Fleet>),
+        gateway: Arc<Gateway>,
+        (fleet, admitted_at): (Arc<Fleet>, i64),
         custody: Custody,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, Error> {
@@ -49,6 +52,7 @@ impl Follower {
             gateway,
             fleet,
             ordered_to: 0,
+            admitted_at,
             custody,
             clock,
             overrides: Vec::new(),
@@ -105,7 +109,7 @@ impl Follower {
         for (upstream, order, revision) in self.store.orders(self.ordered_to).await? {
             self.ordered_to = self.ordered_to.max(revision);
             // A start or a stop was for the moment, and a hold outlasts a restart.
-            if self.caught_up_to.is_some() || matches!(order, Order::Hold(_)) {
+            if revision > self.admitted_at || matches!(order, Order::Hold(_)) {
                 self.fleet.order(&upstream, order);
             }
         }

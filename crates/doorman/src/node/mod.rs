@@ -95,12 +95,13 @@ impl Doorman {
         _ = timeout(self.shutdown_grace, calls_ended).await;
         drop(self.running);
         self.upkeep.join_all().await;
-        self.fleet.stop().await;
+        let stopped = self.fleet.stop().await;
         self.gateway.tidy();
         let closed = self.ledger.close().await;
         self.shippers.finish().await;
         self.store.close().await;
-        Ok(closed?)
+        closed?;
+        stopped
     }
 }
 

@@ -41,11 +41,11 @@ pub struct QueueStatus {
 
 /// The more urgent tier goes first. Within a tier, modules take turns.
 pub struct Queue {
-    pub(crate) settings: QueueSettings,
     state: Mutex<State>,
 }
 
 struct State {
+    settings: QueueSettings,
     replicas: Vec<Replica>,
     /// By [`ServiceTier::rank`].
     lanes: [Lane; 4],
@@ -71,9 +71,19 @@ impl Queue {
     pub fn new(settings: QueueSettings) -> Self {
         let replicas = vec![Replica::default(); settings.replicas];
         Self {
-            settings,
-            state: Mutex::new(State { replicas, lanes: Default::default(), tickets: 0 }),
+            state: Mutex::new(State { settings, replicas, lanes: Default::default(), tickets: 0 }),
         }
+    }
+
+    /// Puts other settings in force for the same replicas. Calls keep their slots and their places.
+    pub fn adjust(&self, settings: QueueSettings) {
+        let mut state = self.state.lock();
+        state.settings = settings;
+        state.hand_out();
+    }
+
+    pub(crate) fn usual_wait(&self) -> Duration {
+        self.state.lock().settings.wait
     }
 
     /// How it stands.
@@ -81,7 +91,7 @@ impl Queue {
         let state = self.state.lock();
         QueueStatus {
             in_flight: state.replicas.iter().map(|replica| replica.in_flight).collect(),
-            concurrency: self.settings.concurrency,
+            concurrency: state.settings.concurrency,
             queued: state.lanes.iter().map(Lane::len).sum(),
         }
     }
@@ -89,8 +99,8 @@ impl Queue {
     /// A slot, if one is free and nobody waits for it.
     pub(crate) fn enter(self: &Arc<Self>) -> Option<Slot> {
         let mut state = self.state.lock();
-        self.hand_out(&mut state);
-        self.occupy(&mut state).map(|replica| Slot { queue: self.clone(), replica })
+        state.hand_out();
+        state.occupy().map(|replica| Slot { queue: self.clone(), replica })
     }
 
     /// Waits for a slot. Nothing if the queue is full. A call that comes back keeps the place that
@@ -107,20 +117,23 @@ impl Queue {
             state.tickets += 1;
             let ticket = (arrived, state.tickets);
             state.lanes[lane].join(module, ticket, tell);
-            self.hand_out(&mut state);
-            state.lanes[lane].shorten_to(self.settings.length);
+            state.hand_out();
+            let length = state.settings.length;
+            state.lanes[lane].shorten_to(length);
             Place { queue: self, lane, module, ticket, told }
         };
         let replica = (&mut place.told).await.ok()?;
         Some(Slot { queue: self.clone(), replica })
     }
+}
 
+impl State {
     /// Takes a slot on the replica with the fewest calls.
-    fn occupy(&self, state: &mut State) -> Option<usize> {
+    fn occupy(&mut self) -> Option<usize> {
         let is_well =
             |replica: &Replica| replica.shunned_until.is_none_or(|until| until <= Instant::now());
-        let is_any_well = state.replicas.iter().any(is_well);
-        let usable = state
+        let is_any_well = self.replicas.iter().any(is_well);
+        let usable = self
             .replicas
             .iter_mut()
             .enumerate()
@@ -130,23 +143,23 @@ impl Queue {
             .filter(|(_, replica)| {
                 self.settings.concurrency.is_none_or(|most| replica.in_flight < most)
             })?;
-        state.tickets += 1;
-        (replica.in_flight, replica.ticket) = (replica.in_flight + 1, state.tickets);
+        self.tickets += 1;
+        (replica.in_flight, replica.ticket) = (replica.in_flight + 1, self.tickets);
         Some(index)
     }
 
-    fn hand_out(&self, state: &mut State) {
-        while let Some(lane) = state.lanes.iter().rposition(|lane| lane.len() > 0)
-            && let Some(replica) = self.occupy(state)
+    fn hand_out(&mut self) {
+        while let Some(lane) = self.lanes.iter().rposition(|lane| lane.len() > 0)
+            && let Some(replica) = self.occupy()
         {
             // Each that waits still listens: it leaves its lane before it stops.
-            state.lanes[lane].next().into_iter().for_each(|tell| _ = tell.send(replica));
+            self.lanes[lane].next().into_iter().for_each(|tell| _ = tell.send(replica));
         }
     }
 
-    fn release(&self, state: &mut State, replica: usize) {
-        state.replicas[replica].in_flight -= 1;
-        self.hand_out(state);
+    fn release(&mut self, replica: usize) {
+        self.replicas[replica].in_flight -= 1;
+        self.hand_out();
     }
 }
 
@@ -154,14 +167,14 @@ impl Slot {
     /// Leaves its replica alone for a while, and says whether there is another to try.
     pub(crate) fn shun(&self) -> bool {
         let (mut state, now) = (self.queue.state.lock(), Instant::now());
-        state.replicas[self.replica].shunned_until = Some(now + self.queue.settings.cool_down);
+        state.replicas[self.replica].shunned_until = Some(now + state.settings.cool_down);
         state.replicas.iter().any(|replica| replica.shunned_until.is_none_or(|until| until <= now))
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.queue.release(&mut self.queue.state.lock(), self.replica);
+        self.queue.state.lock().release(self.replica);
     }
 }
 
@@ -179,7 +192,7 @@ impl Drop for Place<'_> {
         let mut state = self.queue.state.lock();
         state.lanes[self.lane].leave(self.module, self.ticket);
         if let Ok(replica) = self.told.try_recv() {
-            self.queue.release(&mut state, replica);
+            state.release(replica);
         }
     }
 }

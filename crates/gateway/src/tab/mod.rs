@@ -10,7 +10,7 @@ use doorman_moduleid_policy::Workflow;
 use doorman_tier_router::{Candidate, Passed, Report};
 
 use crate::fault::{Fault, shutting_down};
-use crate::{Receipt, Rejection, desk::Desk, meter::Meter};
+use crate::{Receipt, Rejection, berth::Waits, desk::Desk, meter::Meter};
 
 mod outcome;
 
@@ -25,10 +25,7 @@ pub(crate) struct Tab {
     pub(crate) failures: u32,
     /// Whether it has looked again, under `when_unavailable = "queue"`.
     pub(crate) has_waited: bool,
-    /// Whether it has waited for a slot, and got one.
-    pub(crate) has_queued: bool,
-    /// The upstreams whose start it has waited for in vain.
-    pub(crate) slow_to_start: Vec<Name>,
+    pub(crate) waits: Waits,
     /// Whether Doorman answered a count of tokens by itself.
     pub(crate) is_estimate: bool,
     /// The parameters that the last attempt went without.
@@ -54,8 +51,7 @@ impl Tab {
             attempts: 0,
             failures: 0,
             has_waited: false,
-            has_queued: false,
-            slow_to_start: Vec::new(),
+            waits: Waits::default(),
             is_estimate: false,
             left_out: Vec::new(),
             rollout: None,

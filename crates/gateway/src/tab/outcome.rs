@@ -41,7 +41,7 @@ impl Tab {
         let is_observed =
             self.rollout.as_ref().is_some_and(|note| note.mode != RolloutMode::Enforce);
         let reason = match outcome {
-            TierOutcome::Selected if self.has_waited || self.has_queued => {
+            TierOutcome::Selected if self.has_waited || self.waits.has_queued => {
                 return (TierOutcome::Queued, self.passed.first_reason());
             }
             TierOutcome::Selected => return (outcome, None),

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::{thread, time::Duration};
 
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
@@ -40,6 +40,19 @@ impl Upstream {
         script: impl Fn(&mut Exchange<'_>) -> io::Result<()> + Send + Sync + 'static,
     ) -> Self {
         Self::start(None, Arc::new(script))
+    }
+
+    /// It answers one call for each message that it is sent.
+    pub(crate) fn gated() -> (Self, mpsc::Sender<()>) {
+        let (open, gate) = mpsc::channel();
+        let gate = Mutex::new(gate);
+        let upstream = Self::scripted(move |exchange| {
+            if exchange.request.first_line.starts_with("POST") {
+                _ = gate.lock().unwrap().recv();
+            }
+            exchange.answer()
+        });
+        (upstream, open)
     }
 
     pub(crate) fn over_tls(config: Arc<ServerConfig>) -> Self {
