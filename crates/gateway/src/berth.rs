@@ -43,7 +43,11 @@ impl Berth {
         step: Step<'_>,
         tab: &mut Tab,
     ) -> Result<Box<Self>, Refusal> {
-        let mut berth = Box::new(Self { visit: None, slot: tab.waits.regained.take() });
+        let slot = tab.waits.regained.take();
+        if step.is_last_resort {
+            tab.waits.left = None;
+        }
+        let mut berth = Box::new(Self { visit: None, slot });
         loop {
             if let Some(machine) = &endpoint.machine {
                 berth.visit = Some(match machine.enter(&errand.permit.module_id) {

@@ -8,6 +8,7 @@
 //! byte has reached the caller. A call's tab settles and records when it is dropped, so a
 //! disconnect, a timeout or a shutdown cannot skip either.
 
+mod agenda;
 mod airlock;
 mod attempt;
 mod berth;

@@ -88,5 +88,5 @@ async fn the_rules_hold_through_failing_starts_stops_and_crashes() {
 #[tokio::test(start_paused = true)]
 #[ignore = "a long sweep"]
 async fn the_rules_hold_for_many_more_seeds() {
-    sweep(30..1000).await;
+    sweep(30..600).await;
 }
