@@ -80,8 +80,10 @@ impl Target {
             match (order, state) {
                 _ if has_order => {}
                 (_, Phase::Unknown | Phase::Draining | Phase::Stopping) => {}
-                // A call may have woken it again already.
-                (Order::Stop, state) if state != Phase::StopFailed => return Ok("stopped"),
+                (Order::Stop, Phase::Stopped | Phase::BackingOff) => return Ok("stopped"),
+                (Order::Stop, state) if state != Phase::StopFailed => {
+                    return Ok("stopped, and woken again by a call");
+                }
                 (_, Phase::Ready) => return Ok("ready"),
                 (_, Phase::Starting) => {}
                 (_, Phase::Doubtful) if fault.is_none() => {}

@@ -1,6 +1,6 @@
 //! What one machine's supervisor, its calls and its operators share.
 
-use std::time::Duration;
+use std::{sync::Weak, time::Duration};
 
 use doorman_core::ledger::MachineHistory;
 use doorman_core::{Phase, Refusal, Terms};
@@ -44,6 +44,7 @@ pub(crate) struct Board {
     pub(crate) was_ready: bool,
     /// Until that is gone.
     pub(crate) predecessor: Option<Supervised>,
+    pub(crate) successor: Weak<Shared>,
     pub(crate) age: Stopwatch,
     pub(crate) unused: Stopwatch,
     pub(crate) meter: Meter,
@@ -131,6 +132,7 @@ impl Shared {
             is_gone: false,
             was_ready: false,
             predecessor: None,
+            successor: Weak::new(),
             age: Stopwatch::new(),
             unused: Stopwatch::new(),
             meter: Meter::default(),

@@ -45,6 +45,7 @@ impl Supervised {
     ) -> (Self, impl Future<Output = ()> + Send) {
         let shared = Arc::new(Shared::new(profile, terms, history));
         shared.board().predecessor.clone_from(&predecessor);
+        predecessor.iter().for_each(|old| old.0.board().successor = Arc::downgrade(&shared));
         let supervisor = Supervisor::new(shared.clone(), driver);
         (Self(shared.clone()), async move {
             // It must be gone first, since the new one may want its port and its GPU.
@@ -110,21 +111,7 @@ impl Supervised {
         self.0.until(|board| board.is_gone.then_some(())).await;
     }
 
-    fn admit(&self, board: &mut Board, module: &ModuleId) -> Option<Box<dyn Visit>> {
-        (board.phase == Phase::Ready && board.parting.is_none()).then(|| {
-            board.visits += 1;
-            Box::new(Stay { shared: self.0.clone(), module: module.clone(), has_begun: false }) as _
-        })
-    }
-}
-
-#[async_trait]
-impl Machine for Supervised {
-    fn enter(&self, module: &ModuleId) -> Option<Box<dyn Visit>> {
-        self.admit(&mut self.0.board(), module)
-    }
-
-    async fn wake(&self, module: &ModuleId) -> Result<Box<dyn Visit>, Refusal> {
+    async fn wait(&self, module: &ModuleId) -> Result<Box<dyn Visit>, Refusal> {
         let shared = &*self.0;
         let patience = shared.change(|board| {
             board.waiting += 1;
@@ -140,6 +127,13 @@ impl Machine for Supervised {
         let entry = shared.until(|board| {
             let refusal = |board: &Board| match board.parting {
                 Some(_) => Some(shared.not_ready("is being stopped")),
+                None if board
+                    .predecessor
+                    .as_ref()
+                    .is_some_and(|old| old.status().state == Phase::StopFailed) =>
+                {
+                    Some(shared.not_ready("has an earlier machine that will not stop"))
+                }
                 None => shared.can_pay(board).err().or_else(|| board.refusal.clone()),
             };
             self.admit(board, module).map(Ok).or_else(|| refusal(board).map(Err))
@@ -147,6 +141,32 @@ impl Machine for Supervised {
         timeout(patience, entry)
             .await
             .unwrap_or_else(|_| Err(shared.not_ready(crate::supervisor::TOO_SLOW)))
+    }
+
+    fn admit(&self, board: &mut Board, module: &ModuleId) -> Option<Box<dyn Visit>> {
+        (board.phase == Phase::Ready && board.parting.is_none()).then(|| {
+            board.visits += 1;
+            Box::new(Stay { shared: self.0.clone(), module: module.clone(), has_begun: false }) as _
+        })
+    }
+}
+
+#[async_trait]
+impl Machine for Supervised {
+    fn enter(&self, module: &ModuleId) -> Option<Box<dyn Visit>> {
+        self.admit(&mut self.0.board(), module)
+    }
+
+    async fn wake(&self, module: &ModuleId) -> Result<Box<dyn Visit>, Refusal> {
+        let outcome = self.wait(module).await;
+        // Calls from before a reload go on to the same machine under its new settings.
+        let successor = Some(self.0.board())
+            .filter(|board| board.parting == Some(Parting::Replaced))
+            .and_then(|board| board.successor.upgrade());
+        match (outcome, successor) {
+            (Err(_), Some(successor)) => Self(successor).wake(module).await,
+            (outcome, _) => outcome,
+        }
     }
 
     fn status(&self) -> MachineStatus {

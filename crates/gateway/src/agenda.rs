@@ -66,10 +66,11 @@ impl<'a, Fresh: Iterator<Item = Step<'a>>> Agenda<'a, Fresh> {
         }
     }
 
-    /// Goes back to the candidate whose queue the call left last.
-    pub(crate) fn return_to_queue(&mut self) {
+    /// Goes back to the candidate whose queue the call left last. `starting` comes next.
+    pub(crate) fn return_to_queue(&mut self, starting: Step<'a>) {
         let left = self.second_best.iter().rposition(|(_, reason)| *reason == QUEUE_WAIT);
         self.at_once = left.map(|index| self.second_best.remove(index).0);
+        self.second_best.insert(0, (starting, "not_ready"));
     }
 
     /// Notes that the call's attempt number `attempt` failed, and says whether that uses one up.

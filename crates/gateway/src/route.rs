@@ -46,7 +46,7 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
         if had_slot {
             tab.waits.regained = None;
         } else if tab.waits.regained.is_some() {
-            agenda.return_to_queue();
+            agenda.return_to_queue(step);
         }
         tab.pass_over(step.candidate, fault, was_tried);
     }

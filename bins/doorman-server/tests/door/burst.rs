@@ -54,6 +54,17 @@ fn gpu(lifecycle: &str, more: &str) -> (Door, Upstream, String) {
     (Door::open(home), server, config)
 }
 
+/// Adds the alias `near`: one slot at `office`, and then the GPU.
+fn behind_a_queue(config: &str, office: &Upstream) -> String {
+    let local = config.lines().nth(1).unwrap();
+    let queued = format!(
+        "upstreams.office = {{ compute = \"local\", api = \"vllm\", url = \"{}\", concurrency = 1, queue.wait = \"50ms\" }}\n\
+         models.near.interactive_standard = [\"small\", \"large\"]",
+        office.url()
+    );
+    config.replace(local, &queued)
+}
+
 const RICH: &str = "burst.monthly_budget_usd = 100000";
 
 fn switched(door: &Door) -> String {
@@ -327,13 +338,7 @@ fn queued_calls_wait_out_a_machines_death_and_are_not_sent_once_its_budget_is_sp
 fn a_call_that_left_the_local_queue_takes_a_slot_that_frees_before_the_gpu_is_ready() {
     let (door, _, config) = gpu("", RICH);
     let (office, open) = Upstream::gated();
-    let local = config.lines().nth(1).unwrap();
-    let queued = format!(
-        "upstreams.office = {{ compute = \"local\", api = \"vllm\", url = \"{}\", concurrency = 1, queue.wait = \"50ms\" }}\n\
-         models.near.interactive_standard = [\"small\", \"large\"]",
-        office.url()
-    );
-    door.reconfigure(&config.replace(local, &queued));
+    door.reconfigure(&behind_a_queue(&config, &office));
     set(&door, "loading", true);
     let calls: Vec<_> = (0..3).map(|_| door.chat("near").begin()).collect();
     eventually("the calls move on", || (door.status("gpu")["waiting"] == 2).then_some(()));
@@ -346,18 +351,19 @@ fn a_call_that_left_the_local_queue_takes_a_slot_that_frees_before_the_gpu_is_re
 
 #[test]
 fn a_machine_that_will_not_stop_stays_in_sight_whatever_replaces_it_and_fails_the_shutdown() {
-    let (mut door, _, config) = gpu("", RICH);
+    let (mut door, server, config) = gpu("", RICH);
     door.chat("large").send().ok();
     set(&door, "stuck", true);
     door.reconfigure(
         &config
-            .replace("touch up", "touch other")
+            .replace(&server.url(), "http://127.0.0.1:1/v1")
             .replace("test -e stuck && exit 5; rm -f up", "true"),
     );
     eventually("more tries", || (switched(&door).matches("stop").count() > 3).then_some(()));
     door.wait_for_state("gpu", "stop_failed");
     door.reconfigure("listen = \"127.0.0.1:0\"");
     door.wait_for_state("gpu", "stop_failed");
+    assert!(door.admin_fails("burst stop gpu", "").contains("exit status: 5"));
     door.signal(rustix::process::Signal::TERM);
     assert!(!door.wait() && door.log().contains("`gpu` could not be stopped"), "{}", door.log());
 }
@@ -380,4 +386,27 @@ fn an_order_is_obeyed_while_the_server_starts_and_reports_its_own_try() {
     door.configure(&config.replace("hourly_usd", &format!("{token}\nhourly_usd")));
     door.start_again();
     door.wait_for_state("gpu", "ready");
+}
+
+#[test]
+fn a_call_that_regains_a_slot_in_vain_goes_back_to_the_gpu() {
+    let (door, _, config) = gpu("", RICH);
+    let held = door.data("busy");
+    set(&door, "busy", true);
+    let office = Upstream::scripted(move |exchange| {
+        while held.exists() && !exchange.prompt().is_empty() {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        exchange.error(400, "This exceeds the available context size")
+    });
+    door.reconfigure(&behind_a_queue(&config, &office));
+    set(&door, "loading", true);
+    let calls = [door.chat("near").begin(), door.chat("near").begin()];
+    eventually("a call move on", || (door.status("gpu")["waiting"] == 1).then_some(()));
+    set(&door, "busy", false);
+    office.wait_for_chats(2);
+    set(&door, "loading", false);
+    calls.into_iter().for_each(|call| {
+        assert_eq!(Response::read(call).ok().header("x-doorman-compute"), Some("burst"))
+    });
 }

@@ -40,7 +40,7 @@ impl Supervisor {
             shared.record(board, MachineEvent::Found, None, None);
         });
         Some(match is_lost {
-            true => Ending::Lost { fault: DriverError(health::ILL.into()), has_ended: true },
+            true => Ending::Lost { fault: DriverError(health::ILL.into()), has_ended: false },
             false => self.serve(Instant::now(), false).await,
         })
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use doorman_core::{DriverError, Phase};
+use doorman_core::{Driver, DriverError, Phase};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::board::Shared;
@@ -12,6 +12,9 @@ pub(super) const ILL: &str = "is no longer healthy";
 const WHILE_STARTING: Duration = Duration::from_millis(100);
 const WHILE_READY: Duration = Duration::from_secs(15);
 const WHILE_DOUBTFUL: Duration = Duration::from_secs(1);
+const ASK_DRIVER_EVERY: Duration = Duration::from_secs(5);
+/// For so long after a start, a cloud may still say that the machine is off.
+const STALE_READS: Duration = Duration::from_mins(1);
 const FAILED_PROBES: u32 = 5;
 
 impl Shared {
@@ -52,5 +55,21 @@ impl Shared {
             });
         }
         DriverError(ILL.into())
+    }
+}
+
+/// Returns when the driver sees the machine end, or says that one whose server is awaited is off.
+pub(super) async fn ends(driver: &mut dyn Driver, shared: &Shared, is_new: bool) -> DriverError {
+    let mut pause = if is_new { STALE_READS } else { ASK_DRIVER_EVERY };
+    loop {
+        if let Ok(fault) = timeout(pause, driver.ended()).await {
+            return fault;
+        }
+        let is_awaited = shared.board().phase != Phase::Ready;
+        if is_awaited && timeout(super::LOOK_TIMEOUT, driver.is_running()).await == Ok(Some(false))
+        {
+            return DriverError("was found to be off".into());
+        }
+        pause = ASK_DRIVER_EVERY;
     }
 }

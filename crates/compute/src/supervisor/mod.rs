@@ -14,6 +14,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::board::{Board, Shared, Stopwatch};
 use ending::Ending;
+use health::ends;
 
 pub(crate) const TOO_SLOW: &str = "was not healthy within its `start_timeout`";
 
@@ -100,7 +101,9 @@ impl Supervisor {
             return false;
         }
         let fault = self.shared.sentence(format_args!("{fault}, and runs on while it is held"));
+        let refusal = self.shared.not_ready(health::ILL);
         self.shared.change(|board| {
+            board.refusal = Some(refusal);
             (board.phase, board.fault, board.asked_by) = (Phase::Doubtful, Some(fault), None)
         });
         true
@@ -147,12 +150,10 @@ impl Supervisor {
     async fn serve(&mut self, began: Instant, is_new: bool) -> Ending {
         let shared = &*self.shared;
         let deadline = began + shared.board().terms.start_timeout;
-        let mut was_ready = false;
         let watch = async {
             if !shared.becomes_healthy_by(deadline).await {
                 return DriverError(TOO_SLOW.into());
             }
-            was_ready = true;
             tracing::info!("the model server of `{}` is ready", shared.profile.upstream);
             shared.change(|board| {
                 if is_new || board.asked_by.is_some() {
@@ -168,10 +169,12 @@ impl Supervisor {
         };
         let (fault, has_ended) = tokio::select! {
             ending = shared.until(|board| Ending::due(shared, board)) => return ending,
-            fault = self.driver.ended() => (fault, true),
+            fault = ends(&mut *self.driver, shared, is_new) => (fault, true),
             fault = watch => (fault, false),
         };
-        if was_ready { Ending::Lost { fault, has_ended } } else { Ending::Failed(fault) }
+        // One that was found on its way down has failed no start.
+        let is_lost = shared.board().was_ready || (has_ended && !is_new);
+        if is_lost { Ending::Lost { fault, has_ended } } else { Ending::Failed(fault) }
     }
 
     async fn back_off(&mut self, ending: &Ending) {

@@ -25,7 +25,7 @@ pub(super) enum Outcome {
 }
 
 impl Supervisor {
-    pub(super) async fn stop(&mut self, ending: &Ending) -> Outcome {
+    pub(super) async fn stop(&mut self, mut ending: &Ending) -> Outcome {
         let shared = self.shared.clone();
         let name = &shared.profile.upstream;
         if *ending == Ending::Parting(Parting::Shutdown) && shared.board().terms.outlives_shutdown {
@@ -47,7 +47,8 @@ impl Supervisor {
             if last_tries == LAST_TRIES {
                 return Outcome::Left;
             }
-            let is_needed = |board: &Board| ending.can_be_undone(board) && board.need().is_some();
+            let is_needed =
+                move |board: &Board| ending.can_be_undone(board) && board.need().is_some();
             let has_news =
                 |board: &mut Board| board.must_stop || board.must_let_go() || is_needed(board);
             // Or a call that waits for it would have the stop tried without a pause.
@@ -57,6 +58,9 @@ impl Supervisor {
                 shared.until(|board| has_news(board).then_some(())),
             )
             .await;
+            if shared.board().must_stop {
+                ending = &Ending::Operator;
+            }
             // After a fault, calls are refused and cannot ask for it.
             let is_welcome = shared.change(|board| {
                 !board.must_stop
@@ -103,7 +107,8 @@ impl Supervisor {
             .into_iter()
             .for_each(|fault| tracing::warn!("`{}` {fault}", shared.profile.upstream));
         shared.change(|board| {
-            (board.phase, board.must_stop) = (Phase::Draining, false);
+            board.phase = Phase::Draining;
+            board.must_stop &= *ending != Ending::Operator;
             match ending {
                 // One that was serving will most likely serve again, so calls wait for any other.
                 Ending::Failed(fault) => {

@@ -172,6 +172,10 @@ async fn a_held_machine_runs_on_with_its_server_down() {
     assert!(world.is_on() && machine.status().fault.unwrap().contains("held"));
     sleep(secs(50)).await;
     assert_eq!((world.is_on(), world.story().len()), (false, 3));
+    assert!(
+        world.story()[2].ends_with("Stop lost"),
+        "its output would be logged as a failed start's"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -201,4 +205,55 @@ async fn a_shutdown_does_not_wait_for_a_start_that_hangs() {
         (world.is_on(), world.story()),
         (false, vec!["0 Start operator".into(), "6 Stop shutdown".into()])
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_that_is_found_on_its_way_down_is_started_again_for_a_waiting_call() {
+    let world = World::new();
+    world.state().switch_on();
+    world.state().kill_server();
+    let (machine, _) = world.supervise(terms(), None);
+    let goes_off = async {
+        sleep(secs(2)).await;
+        world.state().switch_off();
+    };
+    assert_eq!(tokio::join!(world.call(&machine, "a", secs(0)), goes_off).0, Ok(()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_operators_stop_holds_though_the_machine_recovers() {
+    let world = World::new();
+    world.state().will_not_stop = true;
+    let (machine, _) = world.supervise(terms(), None);
+    world.call(&machine, "a", secs(0)).await.unwrap();
+    world.state().kill_server();
+    sleep(secs(25)).await;
+    machine.order(Order::Stop);
+    world.state().switch_on();
+    sleep(secs(30)).await;
+    assert_eq!(machine.status().state, Phase::StopFailed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hold_spares_a_machine_whose_server_is_down_across_a_restart() {
+    let world = World::new();
+    world.state().has_no_status = true;
+    let (machine, work) = world.supervise(terms(), None);
+    world.call(&machine, "a", secs(0)).await.unwrap();
+    work.abort();
+    world.state().kill_server();
+    let (machine, _) = world.supervise(terms(), None);
+    machine.order(Order::Hold(world.now() + secs(300)));
+    sleep(secs(100)).await;
+    assert_eq!(world.story()[2..], ["10 Found"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_from_before_a_reload_goes_on_to_the_same_machine() {
+    let world = World::new();
+    let (old, _) = world.supervise(terms(), None);
+    world.call(&old, "a", secs(0)).await.unwrap();
+    old.retire(Parting::Replaced);
+    let _new = world.supervise(terms(), Some(old.clone()));
+    assert_eq!(world.call(&old, "a", secs(0)).await, Ok(()));
 }

@@ -30,7 +30,8 @@ async fn live(seed: u64) -> usize {
             3 => machine.order(Order::Start),
             4 => machine.order(Order::Hold(world.now() + secs(dice.u64(..200)))),
             5 => {
-                machine.retire(Parting::Replaced);
+                machine
+                    .retire([Parting::Replaced, Parting::Moved, Parting::Removed][dice.usize(..3)]);
                 tasks.push(work);
                 (machine, work) = world.supervise(terms(), Some(machine));
             }
@@ -38,6 +39,12 @@ async fn live(seed: u64) -> usize {
                 tasks.drain(..).chain([work]).for_each(|task| task.abort());
                 calls.shutdown().await;
                 sleep(secs(dice.u64(..100))).await;
+                (machine, work) = world.supervise(terms(), None);
+            }
+            7 if kills_doorman => {
+                calls.shutdown().await;
+                machine.retire(Parting::Shutdown);
+                work.await.unwrap();
                 (machine, work) = world.supervise(terms(), None);
             }
             _ => {

@@ -72,6 +72,14 @@ impl Admin {
             .filter(|site| site.lifecycle.as_ref().is_some_and(|how| how.terms.idle.is_some()));
         let names = on_demand.clone().map(|site| site.upstream.name.as_str());
         let site = on_demand.clone().find(|site| site.upstream.name.as_str() == name);
+        let is_shown = |one: &UpstreamStatus| {
+            one.upstream.as_str() == name
+                && one.machine.as_ref().is_some_and(|machine| machine.state == Phase::StopFailed)
+        };
+        // The server may still be trying to stop one that the file no longer has.
+        if site.is_none() && order == Order::Stop && self.status().await?.iter().any(is_shown) {
+            return self.apply(Mutation::Order(name.into(), order), "burst_stop", name, None).await;
+        }
         let site =
             site.ok_or_else(|| Error::Refused(not_among("on-demand upstream", name, names)))?;
         let (action, detail) = match order {

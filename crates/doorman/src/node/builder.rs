@@ -1,9 +1,11 @@
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use doorman_audit_ledger::FileLedger;
 use doorman_compute::Drivers;
 use doorman_core::ledger::{History, Ledger};
-use doorman_core::{Clock, Compute, Credentials, Egress, Sanitizer, Seals, Store, SystemClock};
+use doorman_core::{
+    Clock, Compute, Credentials, Egress, Order, Sanitizer, Seals, Store, SystemClock,
+};
 use doorman_egress::HttpEgress;
 use doorman_gateway::{Gateway, Ports};
 use doorman_key_vault::{ModuleSeals, OpenCredentials, Vault};
@@ -159,12 +161,17 @@ impl Builder {
             config.credential_users().map(|(name, user)| (name.clone(), user.clone())).collect();
         let History { spending, machines, .. } = ledger.history();
         let budgets = Arc::new(Budgets::new(spending));
+        // A start or a stop was for the moment, and a hold outlasts a restart.
+        let orders = store.orders(0).await?.into_iter().map(|(name, order, _)| (name, order));
+        let holds: BTreeMap<_, _> =
+            orders.filter(|(_, order)| matches!(order, Order::Hold(_))).collect();
         let fleet = Arc::new(Fleet {
             compute: compute.unwrap_or_else(|| Arc::new(Drivers(egress.clone()))),
             ledger: ledger.clone(),
             clock: clock.clone(),
             budget: Arc::new(BurstBudget::new(budgets.clone())),
             histories: machines.into(),
+            holds: holds.into(),
             machines: Default::default(),
         });
         let endpoints = Endpoints::new(egress, fleet.clone());

@@ -23,6 +23,8 @@ pub(super) struct Fleet {
     pub(super) budget: Arc<BurstBudget>,
     /// What the ledger says of the machines that have not been supervised since the start.
     pub(super) histories: Mutex<BTreeMap<Name, MachineHistory>>,
+    /// The holds from before the start, likewise.
+    pub(super) holds: Mutex<BTreeMap<Name, Order>>,
     /// The newest of each name, which waits for those before it. It may have been retired.
     pub(super) machines: Mutex<BTreeMap<Name, Member>>,
 }
@@ -40,12 +42,12 @@ fn identity(site: &Site) -> Option<Identity> {
     Some((site.lifecycle.as_ref()?.means.clone(), site.upstream.compute, site.urls.clone()))
 }
 
+/// An address stands for one machine, but a service can stand before any workload.
 fn is_same_machine((was, _, urls): &Identity, (now, _, new_urls): &Identity) -> bool {
     urls == new_urls
         && match (was, now) {
-            (Means::Command { start: was, .. }, Means::Command { start: now, .. }) => was == now,
             (Means::Kubernetes(was), Means::Kubernetes(now)) => was.url == now.url,
-            _ => false,
+            _ => std::mem::discriminant(was) == std::mem::discriminant(now),
         }
 }
 
@@ -114,6 +116,11 @@ impl Fleet {
         };
         let history = self.histories.lock().remove(&profile.upstream).unwrap_or_default();
         let (machine, work) = Supervised::new(profile, driver, terms, history, predecessor);
+        self.holds
+            .lock()
+            .remove(&endpoint.upstream.name)
+            .into_iter()
+            .for_each(|hold| machine.order(hold));
         tokio::spawn(work);
         machine
     }
@@ -152,7 +159,7 @@ impl Fleet {
         }
         let message = || {
             format!(
-                "{} could not be stopped, and may still be running; see `doorman-admin burst stop`",
+                "{} could not be stopped, and may still be running; stop it with `doorman-admin burst stop` or by hand",
                 running.join(" and ")
             )
         };

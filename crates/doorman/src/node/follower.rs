@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use doorman_audit_ledger::FileLedger;
 use doorman_core::ledger::{Change, Ledger};
-use doorman_core::{Clock, Mutation, Order, Override, Store, StoreError};
+use doorman_core::{Clock, Mutation, Override, Store, StoreError};
 use doorman_gateway::Gateway;
 use doorman_key_vault::{DataKey, OpenCredentials};
 use doorman_moduleid_policy::Controls;
@@ -25,10 +25,8 @@ pub(super) struct Follower {
     outbox: Outbox,
     gateway: Arc<Gateway>,
     fleet: Arc<Fleet>,
-    /// The revision of the last order that was passed on.
+    /// The revision of the last order that was passed on, or else of the gateway's admission.
     ordered_to: i64,
-    /// The revision when this gateway began to count as running.
-    admitted_at: i64,
     custody: Custody,
     clock: Arc<dyn Clock>,
     overrides: Vec<Arc<Override>>,
@@ -51,8 +49,7 @@ impl Follower {
             outbox,
             gateway,
             fleet,
-            ordered_to: 0,
-            admitted_at,
+            ordered_to: admitted_at,
             custody,
             clock,
             overrides: Vec::new(),
@@ -108,10 +105,7 @@ impl Follower {
         self.gateway.update_keys(self.store.client_keys(self.caught_up_to.unwrap_or(0)).await?);
         for (upstream, order, revision) in self.store.orders(self.ordered_to).await? {
             self.ordered_to = self.ordered_to.max(revision);
-            // A start or a stop was for the moment, and a hold outlasts a restart.
-            if revision > self.admitted_at || matches!(order, Order::Hold(_)) {
-                self.fleet.order(&upstream, order);
-            }
+            self.fleet.order(&upstream, order);
         }
         if let Some((ledger, data_key)) = &self.custody.signing {
             match keys::signer(&*self.store, data_key).await {
