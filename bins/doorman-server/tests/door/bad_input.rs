@@ -79,7 +79,8 @@ fn a_body_of_exactly_128_mb_goes_through() {
         .body(format!("{opening}{}\"}}", "x".repeat((128 << 20) - opening.len() - 2)))
         .send()
         .ok();
-    assert_eq!(upstream.chats()[0].body.len(), (128 << 20) + "small-model".len() - "chat".len());
+    let added = r#"small-model,"cache_prompt":false"#.len() - "chat".len();
+    assert_eq!(upstream.chats()[0].body.len(), (128 << 20) + added);
 }
 
 #[test]
