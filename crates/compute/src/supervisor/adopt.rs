@@ -14,15 +14,15 @@ impl Supervisor {
     pub(super) async fn adopt_and_serve(&mut self) -> Option<Ending> {
         let shared = self.shared.clone();
         let run = shared.board().history.run;
-        let is_running = match self.ask_driver().await {
+        let is_running = match health::ask(&mut *self.driver).await {
             None if shared.is_healthy().await => Some(true),
             said => said,
         };
         // One that was started may be up with no server, and a needless stop costs less than a missed one.
         if !is_running.unwrap_or(run.is_some()) {
-            run.into_iter().for_each(|_| {
-                shared.record(&mut shared.board(), MachineEvent::Stop, Some("found_stopped"), None)
-            });
+            if run.is_some() {
+                shared.record(&mut shared.board(), MachineEvent::Stop, Some("found_stopped"), None);
+            }
             return None;
         }
         let now = shared.profile.clock.now();

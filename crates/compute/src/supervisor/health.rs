@@ -12,6 +12,7 @@ pub(super) const ILL: &str = "is no longer healthy";
 const WHILE_STARTING: Duration = Duration::from_millis(100);
 const WHILE_READY: Duration = Duration::from_secs(15);
 const WHILE_DOUBTFUL: Duration = Duration::from_secs(1);
+const ASK_TIMEOUT: Duration = Duration::from_secs(30);
 const ASK_DRIVER_EVERY: Duration = Duration::from_secs(5);
 /// For so long after a start, a cloud may still say that the machine is off.
 const STALE_READS: Duration = Duration::from_mins(1);
@@ -66,10 +67,14 @@ pub(super) async fn ends(driver: &mut dyn Driver, shared: &Shared, is_new: bool)
             return fault;
         }
         let is_awaited = shared.board().phase != Phase::Ready;
-        if is_awaited && timeout(super::LOOK_TIMEOUT, driver.is_running()).await == Ok(Some(false))
-        {
+        if is_awaited && ask(driver).await == Some(false) {
             return DriverError("was found to be off".into());
         }
         pause = ASK_DRIVER_EVERY;
     }
+}
+
+/// Whether the machine runs, if the driver can tell in time.
+pub(super) async fn ask(driver: &mut dyn Driver) -> Option<bool> {
+    timeout(ASK_TIMEOUT, driver.is_running()).await.ok().flatten()
 }

@@ -20,7 +20,6 @@ pub(crate) const TOO_SLOW: &str = "was not healthy within its `start_timeout`";
 
 /// How often a stopped machine is looked at, since someone else may have started it.
 const LOOK_EVERY: Duration = Duration::from_mins(5);
-const LOOK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// For a start that is no longer wanted to reach the cloud. A stop that overtook it would stop nothing.
 const LAST_MOMENTS: Duration = Duration::from_secs(5);
@@ -97,7 +96,9 @@ impl Supervisor {
             Ending::Failed(fault) if fault.0 == TOO_SLOW => fault,
             _ => return false,
         };
-        if self.shared.board().hold_left().is_none() || self.ask_driver().await == Some(false) {
+        if self.shared.board().hold_left().is_none()
+            || health::ask(&mut *self.driver).await == Some(false)
+        {
             return false;
         }
         let fault = self.shared.sentence(format_args!("{fault}, and runs on while it is held"));
@@ -107,10 +108,6 @@ impl Supervisor {
             (board.phase, board.fault, board.asked_by) = (Phase::Doubtful, Some(fault), None)
         });
         true
-    }
-
-    async fn ask_driver(&mut self) -> Option<bool> {
-        timeout(LOOK_TIMEOUT, self.driver.is_running()).await.ok().flatten()
     }
 
     async fn start_and_serve(&mut self, reason: &str) -> Ending {

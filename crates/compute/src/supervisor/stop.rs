@@ -6,7 +6,7 @@ use doorman_core::ledger::MachineEvent;
 use doorman_core::{DriverError, Phase};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{LAST_MOMENTS, Supervisor, ending::Ending};
+use super::{LAST_MOMENTS, Supervisor, ending::Ending, health};
 use crate::board::{Board, Parting};
 
 /// For the driver's stop, and then again for the machine to be gone.
@@ -133,11 +133,15 @@ impl Supervisor {
             timeout(STOP_TIMEOUT, self.driver.stop()).await.map_err(|_| too_slow()).flatten()
         {
             // A cloud may refuse to stop what never started.
-            return if self.ask_driver().await == Some(false) { Ok(true) } else { Err(fault) };
+            return if health::ask(&mut *self.driver).await == Some(false) {
+                Ok(true)
+            } else {
+                Err(fault)
+            };
         }
         let asked = Instant::now();
         loop {
-            match self.ask_driver().await {
+            match health::ask(&mut *self.driver).await {
                 Some(false) => return Ok(true),
                 None if !self.shared.is_healthy().await => return Ok(true),
                 _ if asked.elapsed() >= STOP_TIMEOUT => return Err(too_slow()),
