@@ -4,6 +4,7 @@ mod audit;
 mod controls;
 mod credentials;
 mod explain;
+mod jobs;
 mod keys;
 mod listing;
 mod machines;
@@ -59,6 +60,9 @@ enum Command {
     /// Start, stop, hold and show the machines that run on demand
     #[command(subcommand)]
     Burst(machines::Burst),
+    /// List, show, cancel and retry background jobs and batches
+    #[command(subcommand)]
+    Job(jobs::Command),
     /// Show each candidate of a request, why it would be dropped, and its quote; nothing is sent
     Explain(explain::Explain),
     /// Show what would be hidden from an external model
@@ -116,6 +120,7 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
             with_admin(home?, async |admin| status.upstreams(admin).await).await
         }
         Command::Burst(command) => with_admin(home?, async |admin| command.run(admin).await).await,
+        Command::Job(command) => with_admin(home?, async |admin| command.run(admin).await).await,
         Command::Explain(explain) => {
             with_admin(home?, async |admin| explain.run(admin).await).await
         }

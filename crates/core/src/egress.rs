@@ -1,10 +1,13 @@
-use std::{pin::Pin, sync::Arc, time::Duration};
+use std::{path::Path, pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::Uri;
 
-use crate::{Credential, Outbound, Recorded, Scale, Scrubbed, Upstream, Workload};
+use crate::{
+    BatchQuestion, Bundle, Credential, Herald, Outbound, Recorded, Scale, Scrubbed, Upstream,
+    Workload,
+};
 
 /// The way out: it makes a [`Link`] to each upstream when a configuration is loaded.
 pub trait Egress: Send + Sync {
@@ -14,6 +17,11 @@ pub trait Egress: Send + Sync {
     /// Prepares to scale `workload`, without connecting.
     fn scale(&self, _workload: &Workload) -> Result<Arc<dyn Scale>, LinkError> {
         Err(LinkError("this egress cannot reach Kubernetes".into()))
+    }
+
+    /// Prepares to call a webhook, without connecting.
+    fn herald(&self, _url: &Uri, _ca_file: Option<&Path>) -> Result<Arc<dyn Herald>, LinkError> {
+        Err(LinkError("this egress calls no webhooks".into()))
     }
 }
 
@@ -28,6 +36,20 @@ pub trait Link: Send + Sync {
     /// Sends a caller's content. Dropping the future, or the answer's body, cancels the call.
     async fn send(&self, request: Recorded<Scrubbed<Outbound>>) -> Result<Answer, SendError>;
 
+    /// Sends callers' content to the batch API: as a batch, or where that takes a file, as the file.
+    async fn submit(&self, _bundle: Recorded<Scrubbed<Bundle>>) -> Result<Answer, SendError> {
+        Err(no_batches())
+    }
+
+    /// Asks the batch API about what was submitted.
+    async fn ask(
+        &self,
+        _question: BatchQuestion<'_>,
+        _credential: Option<Arc<Credential>>,
+    ) -> Result<Answer, SendError> {
+        Err(no_batches())
+    }
+
     /// Asks one of Doorman's own questions and gives the status of the answer.
     async fn probe(&self, probe: Probe) -> Result<u16, SendError>;
 
@@ -35,6 +57,10 @@ pub trait Link: Send + Sync {
     async fn is_healthy(&self) -> bool {
         matches!(self.probe(Probe::Health).await, Ok(200..300 | 401))
     }
+}
+
+fn no_batches() -> SendError {
+    SendError::Unreachable("this egress has no batch API".into())
 }
 
 /// A request that needs no record, because it has no room for a caller's content.

@@ -1,8 +1,9 @@
 //! The words that Doorman's crates share, and the ports through which they reach each other.
 //!
 //! Two promises are facts of these types. A [`Link`] sends nothing but a
-//! [`Recorded`]`<`[`Scrubbed`]`<`[`Outbound`]`>>`, and only the functions of this crate can make one.
+//! [`Recorded`]`<`[`Scrubbed`]`<`[`Outbound`]`>>` or a [`Bundle`] of them, and only the functions of this crate can make one.
 
+mod bundle;
 mod claims;
 mod clock;
 mod credential;
@@ -10,11 +11,13 @@ mod effort;
 mod egress;
 mod format;
 mod hex;
+pub mod jobs;
 pub mod ledger;
 mod lifecycle;
 mod machine;
 mod money;
 mod names;
+mod notice;
 mod outbound;
 mod pattern;
 mod pieces;
@@ -30,6 +33,7 @@ mod tier;
 mod upstream;
 mod usage;
 
+pub use bundle::{BatchQuestion, Bundle, ProviderId};
 pub use claims::{Claim, Claims};
 pub use clock::{Clock, SystemClock, utc_day};
 pub use credential::{Credential, Credentials, Token};
@@ -43,6 +47,7 @@ pub use lifecycle::{
 pub use machine::{Machine, MachineStatus, Order, Phase, UptimeBudget, Visit};
 pub use money::{ParseUsdError, Usd};
 pub use names::{InvalidModuleId, KeyId, ModuleId, Name, RequestId};
+pub use notice::{Herald, Notice};
 pub use outbound::{Departure, Operation, Outbound, Recorded, Scrubbed, Scrubbing};
 pub use pattern::Pattern;
 pub use pieces::{Pieces, joined_if_short};

@@ -76,7 +76,7 @@ impl FromStr for ModuleId {
 
 /// Ties a reply to its ledger entries. Always Doorman's own, never the caller's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct RequestId(Uuid);
+pub struct RequestId(pub(crate) Uuid);
 
 impl RequestId {
     /// A new id, which says nothing about other callers' traffic.

@@ -3,11 +3,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
 
+use crate::jobs::WaveId;
 use crate::ledger::{Dispatch, Durability, Entry, Ledger, LedgerDown};
 use crate::{
-    Carried, ComputeTier, Credential, Draft, Edition, Format, Leeway, ModuleId, Name, Originals,
-    Pieces, Refusal, Sanitizer, Scrub, Tally, Upstream,
+    Bundle, Carried, ComputeTier, Credential, Draft, Edition, Format, Leeway, ModuleId, Name,
+    Originals, Pieces, Refusal, Sanitizer, Scrub, Tally, Upstream,
 };
+
+/// So that other calls' entries do not wait behind all of a bundle's.
+const DISPATCHES_AT_ONCE: usize = 256;
 
 /// A caller's content, addressed to one upstream.
 pub struct Outbound {
@@ -87,6 +91,11 @@ impl Scrubbed<Outbound> {
         Ok((Self(request), Some(Scrubbing { originals, tally })))
     }
 
+    /// Where it goes, and what it asks for.
+    pub fn address(&self) -> (&Arc<Upstream>, &Operation) {
+        (&self.0.upstream, &self.0.operation)
+    }
+
     /// What will be sent.
     pub fn body(&self) -> &Pieces {
         &self.0.body
@@ -129,6 +138,51 @@ impl Recorded<Scrubbed<Outbound>> {
 
     /// Gives up the proofs, to send the request.
     pub fn into_outbound(self) -> Outbound {
+        *self.0.0
+    }
+}
+
+impl Recorded<Scrubbed<Bundle>> {
+    /// Writes and syncs each request's dispatch, and makes one bundle of the requests.
+    ///
+    /// # Panics
+    ///
+    /// Unless there are some, all for one upstream and each a job's.
+    pub async fn all_in_ledger(
+        ledger: &dyn Ledger,
+        id: WaveId,
+        requests: Vec<(Dispatch, Scrubbed<Outbound>)>,
+    ) -> Result<Self, LedgerDown> {
+        let Outbound { upstream, credential, operation, .. } = &*requests[0].1.0;
+        let mut bundle = Bundle {
+            id,
+            upstream: upstream.clone(),
+            credential: credential.clone(),
+            operation: operation.clone(),
+            items: Vec::with_capacity(requests.len()),
+            departure: Departure::default(),
+        };
+        for (dispatch, Scrubbed(request)) in requests {
+            assert!(Arc::ptr_eq(&request.upstream, &bundle.upstream), "it was cleared for another");
+            let job = dispatch.origin.job_id.expect("only jobs go in a bundle");
+            bundle.items.push((job, request.body.joined()));
+            ledger.append(Entry::Dispatch(dispatch));
+            if bundle.items.len().is_multiple_of(DISPATCHES_AT_ONCE) {
+                // All are appended whatever happens, so that each has a dispatch to close.
+                _ = ledger.commit(Durability::Written).await;
+            }
+        }
+        ledger.commit(Durability::Synced).await?;
+        Ok(Self(Scrubbed(Box::new(bundle))))
+    }
+
+    /// Whether all of it has left, once it is sent.
+    pub fn departure(&self) -> Departure {
+        self.0.0.departure.clone()
+    }
+
+    /// Gives up the proofs, to send the bundle.
+    pub fn into_bundle(self) -> Bundle {
         *self.0.0
     }
 }

@@ -1,12 +1,13 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 
+use crate::jobs::{JobOrder, JobStore};
 use crate::ledger::{Change, LedgerKey};
 use crate::{Claims, ClientKey, Conversations, FormerSecret, KeyId, Name, Order, Override, Pause};
 
 /// What administrators change while Doorman runs.
 #[async_trait]
-pub trait Store: Claims + Conversations + StatusDesk {
+pub trait Store: Claims + Conversations + JobStore + StatusDesk {
     /// Registers this process as a gateway until the store is closed, if there is room for one.
     async fn admit_gateway(&self) -> Result<(), StoreError>;
 
@@ -93,6 +94,8 @@ pub enum Mutation {
     Resume(Pause),
     /// Replaces the order for an upstream's machine.
     Order(Name, Order),
+    /// Cancels or retries jobs.
+    Jobs(JobOrder),
     /// Revokes a live client key.
     RevokeClientKey(KeyId),
     /// Gives a live client key a new text.
@@ -186,6 +189,9 @@ pub enum StoreError {
         "another Doorman gateway is running on this store; stop it, or give this one its own data_dir"
     )]
     InUse,
+    /// It takes no more background work.
+    #[error("the store's disk is nearly full")]
+    Full,
     /// The engine failed.
     #[error("the store failed: {0}")]
     Failed(Box<dyn std::error::Error + Send + Sync>),

@@ -28,20 +28,20 @@ pub(crate) async fn master_key(home: &Home) -> Result<MasterKey, Error> {
 
 /// The data keys as the store has them, in the order of [`DataKey::ALL`].
 #[derive(PartialEq, Eq)]
-pub(crate) struct Wrapped(pub(crate) [Vec<u8>; 3]);
+pub(crate) struct Wrapped(pub(crate) [Vec<u8>; 4]);
 
 impl Wrapped {
     pub(crate) async fn read(store: &dyn Store) -> Result<Self, Error> {
-        let mut all = <[Vec<u8>; 3]>::default();
+        let mut all = <[Vec<u8>; 4]>::default();
         for (name, wrapped) in DataKey::ALL.into_iter().zip(&mut all) {
             *wrapped = store.data_key(name).await?.ok_or_else(|| lacking(name))?;
         }
         Ok(Self(all))
     }
 
-    pub(crate) fn unlock(&self, master: &MasterKey) -> Result<[DataKey; 3], Error> {
+    pub(crate) fn unlock(&self, master: &MasterKey) -> Result<[DataKey; 4], Error> {
         let unlock = |index: usize| DataKey::unlock(master, DataKey::ALL[index], &self.0[index]);
-        Ok([unlock(0)?, unlock(1)?, unlock(2)?])
+        Ok([unlock(0)?, unlock(1)?, unlock(2)?, unlock(3)?])
     }
 }
 
@@ -49,6 +49,7 @@ pub(crate) struct DataKeys {
     pub(crate) credentials: DataKey,
     pub(crate) placeholders: DataKey,
     pub(crate) signing: DataKey,
+    pub(crate) jobs: DataKey,
 }
 
 impl DataKeys {
@@ -56,8 +57,8 @@ impl DataKeys {
         loop {
             let wrapped = Wrapped::read(store).await?;
             match wrapped.unlock(&master_key(home).await?) {
-                Ok([credentials, placeholders, signing]) => {
-                    return Ok(Self { credentials, placeholders, signing });
+                Ok([credentials, placeholders, signing, jobs]) => {
+                    return Ok(Self { credentials, placeholders, signing, jobs });
                 }
                 // The master key was rotated between the two reads.
                 Err(_) if Wrapped::read(store).await? != wrapped => {}

@@ -27,14 +27,16 @@ mod home;
 mod keys;
 mod node;
 
-pub use admin::{Admin, CredentialState, Finding, Initialized, Reached, Rotation, STARTERS};
+pub use admin::{
+    Admin, CredentialState, Finding, Initialized, Reached, Rotation, STARTERS, Tallied,
+};
 pub use config::{Config, ConfigError};
 /// The traits behind which adapters stand, and the words that they use.
 pub use doorman_core as ports;
 pub use doorman_core::{Format, Rights};
 pub use doorman_gateway::{
-    Considered, Content, Events, Gateway, Health, Intent, QueueStatus, Receipt, Rejection, Reply,
-    UpstreamStatus,
+    Accepted, Considered, Content, Counter, Events, Gateway, Health, Intent, Listing, QueueStatus,
+    Receipt, Rejection, Reply, UpstreamStatus,
 };
 pub use error::Error;
 pub use home::Home;

@@ -15,7 +15,9 @@ pub(crate) fn base(upstream: &Upstream) -> &str {
 
 /// `tail` under the upstream's `url`.
 pub(crate) fn path(upstream: &Upstream, tail: &str) -> Option<Uri> {
-    let version = upstream.api_version.iter().map(|version| format!("?api-version={version}"));
+    let joint = if tail.contains('?') { '&' } else { '?' };
+    let version =
+        upstream.api_version.iter().map(|version| format!("{joint}api-version={version}"));
     Uri::try_from(format!("{}{tail}{}", base(upstream), version.collect::<String>())).ok()
 }
 
@@ -24,12 +26,14 @@ pub(crate) fn names_the_model(upstream: &Upstream, format: Format) -> bool {
     upstream.api == Api::Gemini || (upstream.api_version.is_some() && format != Format::Responses)
 }
 
+/// A pattern lets the caller choose the name, which must not lead to another route.
+pub(crate) fn model_in_a_path(operation: &Operation) -> Option<impl std::fmt::Display> {
+    let name = operation.model.as_str().trim_start_matches("models/");
+    name.contains(char::is_alphanumeric).then(|| utf8_percent_encode(name, IN_A_SEGMENT))
+}
+
 pub(crate) fn path_naming_the_model(upstream: &Upstream, operation: &Operation) -> Option<Uri> {
-    let Operation { format, model, is_streamed, .. } = operation;
-    // A pattern lets the caller choose the name, which must not lead to another route.
-    let model = Some(model.as_str().trim_start_matches("models/"))
-        .filter(|name| name.contains(char::is_alphanumeric))?;
-    let model = utf8_percent_encode(model, IN_A_SEGMENT);
+    let (Operation { format, is_streamed, .. }, model) = (operation, model_in_a_path(operation)?);
     let tail = match upstream.api {
         Api::Gemini if *is_streamed => format!("/models/{model}:streamGenerateContent?alt=sse"),
         Api::Gemini => format!("/models/{model}{}", format.path()),

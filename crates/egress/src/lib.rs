@@ -9,12 +9,14 @@
 #![expect(clippy::disallowed_methods, reason = "egress is a custodian of credentials")]
 
 mod answer;
+mod batch;
 mod client;
 mod connection;
 mod dial;
 mod dialect;
 mod link;
 mod mask;
+mod notice;
 mod outlet;
 mod pool;
 mod proxy;

@@ -1,16 +1,16 @@
-use std::{borrow::Cow, sync::Arc, time::Duration};
+use std::{borrow::Cow, path::Path, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use doorman_core::{
-    Answer, Api, Departure, Egress, Format, Link, LinkError, Outbound, Probe, Recorded, Scale,
-    Scrubbed, SendError, Upstream, Workload,
+    Answer, Api, BatchQuestion, Bundle, Credential, Departure, Egress, Format, Herald, Link,
+    LinkError, Outbound, Probe, Recorded, Scale, Scrubbed, SendError, Upstream, Workload,
 };
 use http::{HeaderValue, Uri};
 
 use crate::client::{Client, unusable_url};
-use crate::{dialect, scale::HttpScale};
+use crate::{Webhook, batch, dialect, scale::HttpScale};
 
-const JSON: HeaderValue = HeaderValue::from_static("application/json");
+pub(crate) const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The [`Egress`] over HTTP/1.1, with rustls for `https`.
@@ -51,6 +51,10 @@ impl Egress for HttpEgress {
     fn scale(&self, workload: &Workload) -> Result<Arc<dyn Scale>, LinkError> {
         Ok(Arc::new(HttpScale::new(workload)?))
     }
+
+    fn herald(&self, url: &Uri, ca_file: Option<&Path>) -> Result<Arc<dyn Herald>, LinkError> {
+        Ok(Arc::new(Webhook::new(url, ca_file)?))
+    }
 }
 
 struct HttpLink {
@@ -62,26 +66,59 @@ struct HttpLink {
     client: Client,
 }
 
+impl HttpLink {
+    fn check(&self, cleared_for: &Arc<Upstream>) -> Result<(), SendError> {
+        let elsewhere =
+            || SendError::Unreachable("the request was cleared for another upstream".into());
+        Arc::ptr_eq(cleared_for, &self.upstream).then_some(()).ok_or_else(elsewhere)
+    }
+}
+
+fn no_path() -> SendError {
+    SendError::Unreachable("no path has this model's name".into())
+}
+
 #[async_trait]
 impl Link for HttpLink {
     async fn send(&self, request: Recorded<Scrubbed<Outbound>>) -> Result<Answer, SendError> {
         let Outbound { upstream, credential, operation, body, departure, .. } =
             request.into_outbound();
-        if !Arc::ptr_eq(&upstream, &self.upstream) {
-            return Err(SendError::Unreachable(
-                "the request was cleared for another upstream".into(),
-            ));
-        }
+        self.check(&upstream)?;
         let fixed = self.routes.iter().find(|(format, _)| *format == operation.format);
         let path = fixed.map(|(_, path)| Cow::Borrowed(path));
         let path =
             path.or_else(|| dialect::path_naming_the_model(&upstream, &operation).map(Cow::Owned));
-        let path =
-            path.ok_or_else(|| SendError::Unreachable("no path has this model's name".into()))?;
+        let path = path.ok_or_else(no_path)?;
         let headers = dialect::headers(&upstream, credential.as_deref(), Some(&operation))?;
         self.client
             .send(self.client.request(&path, headers, Some((body, JSON))), credential, departure)
             .await
+    }
+
+    async fn submit(&self, bundle: Recorded<Scrubbed<Bundle>>) -> Result<Answer, SendError> {
+        let bundle = bundle.into_bundle();
+        self.check(&bundle.upstream)?;
+        let (credential, departure) = (bundle.credential.clone(), bundle.departure.clone());
+        let headers =
+            dialect::headers(&self.upstream, credential.as_deref(), Some(&bundle.operation))?;
+        let (tail, content) = batch::submission(bundle).ok_or_else(no_path)?;
+        let path = dialect::path(&self.upstream, &tail).ok_or_else(no_path)?;
+        self.client
+            .send(self.client.request(&path, headers, Some(content)), credential, departure)
+            .await
+    }
+
+    async fn ask(
+        &self,
+        question: BatchQuestion<'_>,
+        credential: Option<Arc<Credential>>,
+    ) -> Result<Answer, SendError> {
+        let (method, tail, content) = batch::question(&self.upstream, question);
+        let path = dialect::path(&self.upstream, &tail).ok_or_else(no_path)?;
+        let headers = dialect::headers(&self.upstream, credential.as_deref(), None)?;
+        let mut request = self.client.request(&path, headers, content);
+        *request.method_mut() = method;
+        self.client.send(request, credential, Departure::default()).await
     }
 
     async fn probe(&self, probe: Probe) -> Result<u16, SendError> {

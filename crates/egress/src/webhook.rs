@@ -1,13 +1,13 @@
-//! Sends copies of the ledger to an address that the operator configured.
+//! An address that the operator configured, and the copies of the ledger that it can be sent.
 
 use std::{path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorman_core::{Credential, Departure, LinkError, Reach, SendError};
-use http::{HeaderValue, Uri, header};
+use http::{HeaderMap, HeaderValue, Uri, header};
 use http_body_util::BodyExt;
 
-use crate::client::{Client, bearer, unusable_url};
+use crate::client::{Client, Content, bearer, unusable_url};
 
 const JSON_LINES: HeaderValue = HeaderValue::from_static("application/x-ndjson");
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
@@ -25,7 +25,7 @@ impl LedgerLines {
     }
 }
 
-/// An address that takes [`LedgerLines`].
+/// An address that takes [`LedgerLines`], or notices.
 pub struct Webhook {
     client: Client,
     path: Uri,
@@ -46,11 +46,19 @@ impl Webhook {
         LedgerLines(lines): LedgerLines,
         credential: Option<Arc<Credential>>,
     ) -> Result<u16, SendError> {
-        let content = Some((lines.into(), JSON_LINES));
         let authorization = credential.as_deref().map(bearer).transpose()?;
         let headers =
             authorization.into_iter().map(|value| (header::AUTHORIZATION, value)).collect();
-        let request = self.client.request(&self.path, headers, content);
+        self.send(headers, (lines.into(), JSON_LINES), credential).await
+    }
+
+    pub(crate) async fn send(
+        &self,
+        headers: HeaderMap,
+        content: Content,
+        credential: Option<Arc<Credential>>,
+    ) -> Result<u16, SendError> {
+        let request = self.client.request(&self.path, headers, Some(content));
         let mut answer = self.client.send(request, credential, Departure::default()).await?;
         // Read to its end, so that the connection serves again.
         while let Some(Ok(_)) = answer.body.frame().await {}

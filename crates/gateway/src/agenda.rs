@@ -83,7 +83,9 @@ impl<'a, Fresh: Iterator<Item = Step<'a>>> Agenda<'a, Fresh> {
     ) -> bool {
         let (workflow, upstream) =
             (errand.permit.workflow, &step.candidate.target.selected_provider);
-        let wait = wait_before_retry(workflow, step, fault, attempt);
+        // A job is tried again by its queue.
+        let wait =
+            wait_before_retry(workflow, step, fault, attempt).filter(|_| errand.job.is_none());
         self.tried.push((step, wait.map(|wait| Instant::now() + wait)));
         self.out_of_money.extend(fault.is_out_of_money().then_some(upstream));
 
@@ -97,7 +99,11 @@ impl<'a, Fresh: Iterator<Item = Step<'a>>> Agenda<'a, Fresh> {
         self.at_once = has_replica.then_some(step);
         // Being told to wait is what a queue is for, and dead replicas must not use up the others' attempts.
         match fault.is_busy() {
-            true => !has_replica && workflow.when_unavailable != WhenUnavailable::Queue,
+            true => {
+                !has_replica
+                    && workflow.when_unavailable != WhenUnavailable::Queue
+                    && errand.job.is_none()
+            }
             false => !has_replica || workflow.max_attempts.is_some(),
         }
     }

@@ -7,6 +7,7 @@ use doorman_core::{Answer, AnswerBody, Format, Link, Name, Outbound, Recorded, S
 use doorman_tier_router::Candidate;
 use doorman_wire::{Expected, Reading, Sealer};
 
+use crate::background::Turn;
 use crate::errand::{Errand, Step};
 use crate::fault::{Fault, ledger_down};
 use crate::{
@@ -25,6 +26,14 @@ pub(crate) async fn make(
         return Ok(Answered::Whole(errand.request.estimated_count().into()));
     };
     let endpoint = room::endpoint(errand, &candidate.deployment.upstream)?;
+    let _seat = match errand.turn() {
+        Some(turn) if candidate.class().is_batch && format != Format::CountTokens => {
+            let boarding = Box::pin(turn.board(errand, endpoint, (&candidate, format), step, tab));
+            return Ok(Answered::Boarded(boarding.await?));
+        }
+        Some(turn) => Some(Box::pin(turn.seat(errand, endpoint, step)).await?),
+        None => None,
+    };
     let berth = match endpoint.machine.is_some() || endpoint.queue.is_some() {
         true => Some(Box::pin(Berth::take(errand, endpoint, step, tab)).await?),
         false => None,
@@ -33,7 +42,7 @@ pub(crate) async fn make(
     let (cleared, expected) =
         clear(errand, (endpoint, berth), (&candidate, format), step, tab).await?;
 
-    let first_token_timeout = errand.permit.workflow.first_token_timeout;
+    let first_token_timeout = errand.first_token_timeout();
     let mut outcome = match errand.request.stream {
         true => Relay::open(cleared, expected, errand, tab).await.map(Answered::Stream),
         false => {
@@ -83,6 +92,7 @@ async fn clear(
     if !desk.ledger.is_writable() {
         return Err(ledger_down().into());
     }
+    errand.turn().map(Turn::check_again).transpose()?;
     if tab.attempts == 0 {
         desk.quotas.count_sent(&errand.permit, &*desk.clock);
     }

@@ -23,6 +23,8 @@ pub(crate) struct Waits {
     pub(crate) has_queued: bool,
     /// The upstreams whose start it has waited for in vain.
     slow_to_start: Vec<Name>,
+    /// The queues that it has waited in for a slot in vain.
+    timed_out: Vec<Arc<Queue>>,
     /// The queue that it gave up on. It waits there again while a machine starts.
     left: Option<(Arc<Queue>, ServiceTier)>,
     /// A slot of that queue, which came free before the machine was ready.
@@ -33,6 +35,7 @@ impl Waits {
     /// For a call that goes through its candidates anew.
     pub(crate) fn forget_queue(&mut self) {
         (self.left, self.regained) = (None, None);
+        self.timed_out.clear();
     }
 }
 
@@ -89,7 +92,7 @@ async fn wake(
     let upstream = &step.candidate.target.selected_provider;
     let patience = match tab.waits.slow_to_start.contains(upstream) {
         true => Duration::ZERO,
-        false => errand.permit.workflow.first_token_timeout.unwrap_or(Duration::MAX),
+        false => errand.first_token_timeout().unwrap_or(Duration::MAX),
     };
     let starting =
         || blame(upstream, Code::TierCapacityUnavailable, "is still starting").because("not_ready");
@@ -117,10 +120,12 @@ async fn wait(
     tab: &mut Tab,
 ) -> Result<Slot, Refusal> {
     is_worth_waiting(errand, step, tab).await?;
-    let workflow = errand.permit.workflow;
-    let most = workflow.first_token_timeout.unwrap_or(workflow.max_queue_delay);
+    let most = errand.first_token_timeout().unwrap_or(errand.permit.workflow.callers_patience());
     let patience = match step.is_last_resort {
-        true => most.saturating_sub(queue.usual_wait()),
+        true if tab.waits.timed_out.iter().any(|earlier| Arc::ptr_eq(earlier, queue)) => {
+            most.saturating_sub(queue.usual_wait())
+        }
+        true => most,
         false => most.min(queue.usual_wait()),
     };
     let busy = |what, reason| {
@@ -128,11 +133,15 @@ async fn wait(
             blame(&step.candidate.target.selected_provider, Code::TierCapacityUnavailable, what);
         refusal.because(reason).retry_after(Duration::from_secs(1))
     };
-    let tier = step.candidate.asked().tier;
+    // A job for background goes last, whichever list its candidate is from.
+    let is_background =
+        errand.job.is_some() && errand.permit.tier == ServiceTier::BackgroundDiscount;
+    let tier = if is_background { errand.permit.tier } else { step.candidate.asked().tier };
     tab.waits.left = None;
     let Ok(slot) =
         timeout(patience, queue.wait(&errand.permit.module_id, tier, tab.arrived.into())).await
     else {
+        tab.waits.timed_out.push(queue.clone());
         tab.waits.left = (!step.is_last_resort).then(|| (queue.clone(), tier));
         return Err(busy("had no slot free in time", QUEUE_WAIT));
     };

@@ -10,6 +10,7 @@ use doorman_wire::Request;
 use http_body::Body;
 use tokio::time::Instant;
 
+use crate::background::Boarding;
 use crate::body::{Unread, no_memory};
 use crate::errand::{self, Errand};
 use crate::{
@@ -23,6 +24,8 @@ const QUEUE_PAUSES: std::ops::RangeInclusive<Duration> =
 pub(crate) enum Answered {
     Whole(Bytes),
     Stream(Box<Relay>),
+    /// A job is ready to go in a provider's batch.
+    Boarded(Box<Boarding>),
 }
 
 /// Takes an identified call as far as its answer, or the first content of its stream.
@@ -82,7 +85,7 @@ pub(crate) async fn run(
 /// When a call that met `fault` looks again, if its workflow queues and has time and attempts left.
 fn next_look(errand: &Errand<'_>, fault: &Fault, pause: Duration, tab: &Tab) -> Option<Instant> {
     let workflow = errand.permit.workflow;
-    let left = workflow.max_queue_delay.checked_sub(tab.arrived.elapsed())?;
+    let left = workflow.callers_patience().checked_sub(tab.arrived.elapsed())?;
     let hint = fault.refusal.retry_after.unwrap_or_default();
     let waits = workflow.when_unavailable == WhenUnavailable::Queue
         && fault.may_pass()
@@ -97,11 +100,7 @@ pub(crate) async fn read_request(
     let limits = &desk.limits;
     desk.memory.read(body, Some(limits.client_timeout)).await.map_err(|unread| match unread {
         Unread::NoMemory => no_memory(),
-        Unread::TooLarge => {
-            let message =
-                format!("The body is larger than {} MB; send less.", limits.body_bytes >> 20);
-            Refusal::new(Code::RequestTooLarge, message)
-        }
+        Unread::TooLarge => too_large(desk),
         Unread::Stalled => {
             Refusal::new(Code::RequestTimeout, "The body arrived too slowly; send it again.")
         }
@@ -109,4 +108,10 @@ pub(crate) async fn read_request(
             Refusal::new(Code::InvalidRequest, "The body was cut short or badly framed.")
         }
     })
+}
+
+pub(crate) fn too_large(desk: &Desk) -> Refusal {
+    let message =
+        format!("The body is larger than {} MB; send less.", desk.limits.body_bytes >> 20);
+    Refusal::new(Code::RequestTooLarge, message)
 }

@@ -2,7 +2,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use arc_swap::ArcSwap;
-use doorman_core::{Clock, Conversations, Credentials, Seals, ledger::Ledger};
+use doorman_core::ledger::{Call, Entry, Ledger};
+use doorman_core::{Clock, Conversations, Credentials, Seals};
 use doorman_moduleid_policy::{Controls, Keyring, Quotas};
 
 use crate::{
@@ -25,6 +26,8 @@ pub(crate) struct Desk {
     pub(crate) idempotency: Idempotency,
     pub(crate) refusals: Refusals,
     pub(crate) open_calls: AtomicUsize,
+    /// How many have begun whose callers wait for them.
+    pub(crate) calls: AtomicUsize,
     /// Rung when the controls change, and at a cut-off.
     pub(crate) bell: Bell,
     /// Set when the grace of a shutdown is over.
@@ -33,7 +36,7 @@ pub(crate) struct Desk {
 
 impl Desk {
     pub(crate) fn new(
-        Ports { ledger, clock, credentials, claims, seals, conversations, budgets }: Ports,
+        Ports { ledger, clock, credentials, claims, seals, conversations, budgets, .. }: Ports,
         limits: Limits,
         setup: Setup,
     ) -> Self {
@@ -46,6 +49,7 @@ impl Desk {
             idempotency: Idempotency::new(claims),
             refusals: Refusals::default(),
             open_calls: AtomicUsize::new(0),
+            calls: AtomicUsize::new(0),
             bell: Bell::default(),
             cut_off: AtomicBool::new(false),
             ledger,
@@ -54,6 +58,19 @@ impl Desk {
             seals,
             conversations,
             limits,
+        }
+    }
+
+    /// Appends a request's one entry, or counts it among the refusals that get none.
+    pub(crate) fn record(&self, call: Call, was_dispatched: bool) {
+        let key = &call.origin.api_key_id;
+        // While the ledger is down its entries wait in memory, which refusals must not fill.
+        if was_dispatched
+            || (self.ledger.is_writable() && self.refusals.has_room(key, self.clock.now()))
+        {
+            self.ledger.append(Entry::Call(call));
+        } else {
+            self.refusals.count(Some(key), self.clock.now());
         }
     }
 

@@ -1,6 +1,6 @@
 //! A permitted call, and the candidates that it may try.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorman_core::ledger::{Origin, RolloutMode};
@@ -11,6 +11,7 @@ use doorman_moduleid_policy::{Caller, HostedTools, Permit, Purse, WhenUnavailabl
 use doorman_tier_router::{Candidate, Model, Shape};
 use doorman_wire::{Brought, Issuer, Request};
 
+use crate::background::{JobTerms, Turn};
 use crate::{Intent, Setup, airlock, conversation, desk::Desk};
 
 pub(crate) struct Errand<'a> {
@@ -27,6 +28,7 @@ pub(crate) struct Errand<'a> {
     pub(crate) hosted_tools: Option<&'a HostedTools>,
     pub(crate) may_search: bool,
     pub(crate) is_bulk: bool,
+    pub(crate) job: Option<JobTerms<'a>>,
     alias: Name,
     model: &'a Model,
 }
@@ -121,7 +123,8 @@ impl<'a> Errand<'a> {
             let message = "The provider would run and bill this tool itself. The operator can list it in the workflow's `hosted_tools`.";
             return Err(Refusal::new(Code::ToolNotAllowed, message).quoting(tool));
         }
-        let is_bulk = desk.quotas.is_bulk(&permit, request.input_tokens.likely);
+        let is_bulk =
+            origin.batch_id.is_some() || desk.quotas.is_bulk(&permit, request.input_tokens.likely);
         let brought =
             request.brought(&*desk.seals, &permit.module_id, &permit.workflow.provider_ids)?;
         if brought
@@ -143,9 +146,23 @@ impl<'a> Errand<'a> {
             hosted_tools,
             may_search,
             is_bulk,
+            job: None,
             alias,
             model,
         })
+    }
+
+    pub(crate) fn for_a_job(self, terms: JobTerms<'a>) -> Self {
+        Self { job: Some(terms), ..self }
+    }
+
+    pub(crate) fn turn(&self) -> Option<&'a Turn<'a>> {
+        self.job?.turn
+    }
+
+    /// Nobody waits for a job's first token.
+    pub(crate) fn first_token_timeout(&self) -> Option<Duration> {
+        self.permit.workflow.first_token_timeout.filter(|_| self.job.is_none())
     }
 
     /// The candidates in order: the tier's own, then those that the workflow lets stand in. Among
@@ -167,6 +184,18 @@ impl<'a> Errand<'a> {
             }
             (_, []) => (model.standing_in_for(tier), &[][..]),
             (_, standard) => (standard, &[][..]),
+        };
+        let (own, stand_ins) = match self.job {
+            // Any model takes jobs, though it has no cheaper capacity for them.
+            Some(_)
+                if own.is_empty()
+                    && tier == ServiceTier::BackgroundDiscount
+                    && self.permit.may_use_standard() =>
+            {
+                (model.standing_in_for(tier), &[][..])
+            }
+            Some(JobTerms { is_overdue: false, .. }) => (own, &[][..]),
+            _ => (own, stand_ins),
         };
         let line = |candidate: &Candidate| match candidate.asked().tier {
             ServiceTier::InteractiveFast => Some(Line::Premium),
@@ -231,6 +260,7 @@ impl<'a> Errand<'a> {
             module: module_id,
             regions: module.regions.as_deref(),
             format: self.request.format,
+            is_a_job: self.job.is_some_and(|job| !job.is_overdue),
             input_tokens: &|| match self.request.format {
                 Format::CountTokens => 0,
                 _ => self.request.longest_prompt().likely,

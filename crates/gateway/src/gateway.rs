@@ -1,17 +1,23 @@
 use std::pin::pin;
-use std::sync::{Arc, atomic::Ordering::SeqCst};
+use std::sync::{
+    Arc,
+    atomic::Ordering::{Relaxed, SeqCst},
+};
 
 use bytes::Bytes;
+use doorman_core::jobs::{JobId, JobStore};
 use doorman_core::ledger::{Completion, Entry, Ledger, Origin};
 use doorman_core::{
     Claims, ClientKey, Clock, Code, Conversations, Credentials, Edition, Format, Name, Refusal,
-    RequestId, Role, Seals,
+    RequestId, Role, Seals, StoreError,
 };
+use doorman_jobs::Queue;
 use doorman_moduleid_policy::{Budgets, Caller, Controls, Keyring, Purse};
 use doorman_tier_router::Routes;
 use doorman_wire::Request;
 use http_body::Body;
 
+use crate::background::{Accepted, Background, Counter, JobRunner};
 use crate::call::{self, Answered};
 use crate::errand::{self, Errand};
 use crate::{
@@ -35,17 +41,23 @@ pub struct Ports {
     pub conversations: Arc<dyn Conversations>,
     /// What has been spent, by the ledger's history. Machines draw on them too.
     pub budgets: Arc<Budgets>,
+    /// Where background work is kept, and what seals its content.
+    pub jobs: (Arc<dyn JobStore>, Arc<dyn Seals>),
 }
 
 /// The door.
 pub struct Gateway {
     desk: Arc<Desk>,
+    background: Arc<Background>,
 }
 
 impl Gateway {
     /// A gateway that knows no client key yet.
     pub fn new(ports: Ports, limits: Limits, setup: Setup) -> Self {
-        Self { desk: Arc::new(Desk::new(ports, limits, setup)) }
+        let (store, seals) = ports.jobs.clone();
+        let queue = Queue::new(store, seals, ports.clock.clone(), limits.jobs.keep);
+        let desk = Arc::new(Desk::new(ports, limits, setup));
+        Self { background: Arc::new(Background::new(desk.clone(), queue)), desk }
     }
 
     /// Makes a call of the route `format`. `body` is not touched until `key` is known to be good.
@@ -63,6 +75,7 @@ impl Gateway {
         let caller = self.identify(key)?;
         let mut tab = Tab::open(self.desk.clone(), caller.key.id.clone());
         tab.origin_mut().route = format;
+        self.desk.calls.fetch_add(1, Relaxed);
         let answered = match intent {
             Ok(intent) => {
                 let body = call::read_request(&self.desk, pin!(body)).await;
@@ -84,6 +97,7 @@ impl Gateway {
                 receipt: tab.receipt(Meter::asked),
                 content: Content::Stream(Events::new(relay, tab)),
             }),
+            Ok(Answered::Boarded(_)) => unreachable!("only a job goes in a batch"),
             Err(fault) => {
                 tab.settle_failed(&fault);
                 // Before the answer, so that the caller's next try finds its key free.
@@ -93,6 +107,43 @@ impl Gateway {
                 Err(tab.reject(fault))
             }
         }
+    }
+
+    /// Makes a job of a call, as `Prefer: respond-async` does. It is durable when this returns.
+    pub async fn submit(
+        &self,
+        format: Format,
+        edition: Option<Edition>,
+        key: &str,
+        intent: Result<Intent, Refusal>,
+        body: impl Body<Data = Bytes>,
+    ) -> Result<Accepted, Box<Rejection>> {
+        let caller = self.identify(key)?;
+        let mut tab = Tab::open(self.desk.clone(), caller.key.id.clone());
+        let origin = tab.origin_mut();
+        (origin.route, origin.request_id) = (format, JobId::next().into());
+        // If its caller leaves, the job may exist all the same, and its run will have this id.
+        tab.records_itself = false;
+        let accepted = async {
+            let (intent, body) = (intent?, call::read_request(&self.desk, pin!(body)).await?);
+            self.background.accept(&caller, (format, edition, intent), body, tab.origin_mut()).await
+        };
+        accepted.await.map_err(|refusal| {
+            tab.records_itself = true;
+            tab.reject(refusal.into())
+        })
+    }
+
+    /// The jobs, files and batches of the holder of `key`.
+    pub fn counter(&self, key: &str, intent: Intent) -> Result<Counter, Box<Rejection>> {
+        let counter = Counter::new(self.background.clone(), self.identify(key)?, intent);
+        counter.map_err(|refusal| self.refuse(key, refusal))
+    }
+
+    /// Takes up the background work that the last run left. Call it once, when the gateway has its
+    /// keys and before any call, since it holds again what jobs had reserved.
+    pub async fn start_jobs(&self) -> Result<JobRunner, StoreError> {
+        JobRunner::start(self.background.clone()).await
     }
 
     /// Who would be calling, and what would come of each candidate. Nothing is sent, spent or recorded.

@@ -9,15 +9,15 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use doorman_core::{Claim, Claims, Code, ModuleId, Refusal, RequestId, ledger::Origin};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use parking_lot::Mutex;
 
-const KEYS_LAST: SignedDuration = SignedDuration::from_hours(24);
+const KEYS_LAST: Duration = Duration::from_hours(24);
 const ANSWERS_LAST: Duration = Duration::from_hours(1);
 const MOST_ANSWER_BYTES: usize = 64 << 20;
 
 pub(crate) struct Idempotency {
-    claims: Arc<dyn Claims>,
+    pub(crate) claims: Arc<dyn Claims>,
     recent: Mutex<Recent>,
 }
 
@@ -27,6 +27,39 @@ struct Recent {
     answers: HashMap<RequestId, Bytes>,
     oldest_first: VecDeque<(Instant, RequestId)>,
     bytes: usize,
+}
+
+/// `kind` keeps a call from passing for a job with the same body.
+pub(crate) fn claim(
+    (module, key): (&ModuleId, &str),
+    (kind, body): (&str, &[u8]),
+    origin: &Origin,
+    (now, lasts): (Timestamp, Duration),
+) -> Claim {
+    let Origin { request_id, route, ref workflow, ref end_user_id, requested_gateway_tier, .. } =
+        *origin;
+    let intent =
+        format!("\0{kind} {route:?} {workflow:?} {end_user_id:?} {requested_gateway_tier:?}\0");
+    // The key salts the request's hash, so that the store cannot confirm a guess at a prompt.
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(module.as_str().as_bytes()).update(b"\0").update(key.as_bytes());
+    Claim {
+        key: hasher.finalize().into(),
+        request: hasher.update(intent.as_bytes()).update(body).finalize().into(),
+        request_id,
+        expires_at: now.checked_add(lasts).unwrap_or(now),
+    }
+}
+
+fn conflict(earlier: RequestId, what: &str) -> Refusal {
+    Refusal::new(
+        Code::IdempotencyConflict,
+        format!("The call {earlier} has this Idempotency-Key, and {what}."),
+    )
+}
+
+pub(crate) fn another_request(earlier: RequestId) -> Refusal {
+    conflict(earlier, "another body or intent; use a new key for a new request")
 }
 
 impl Idempotency {
@@ -43,21 +76,8 @@ impl Idempotency {
         origin: &Origin,
         now: Timestamp,
     ) -> Claim {
-        let Origin {
-            request_id, route, ref workflow, ref end_user_id, requested_gateway_tier, ..
-        } = *origin;
-        let intent =
-            format!("\0{route:?} {workflow:?} {end_user_id:?} {requested_gateway_tier:?}\0");
-        self.recent.lock().running.insert(request_id);
-        // The key salts the request's hash, so that the store cannot confirm a guess at a prompt.
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(module.as_str().as_bytes()).update(b"\0").update(key.as_bytes());
-        Claim {
-            key: hasher.finalize().into(),
-            request: hasher.update(intent.as_bytes()).update(body).finalize().into(),
-            request_id,
-            expires_at: now.checked_add(KEYS_LAST).unwrap_or(now),
-        }
+        self.recent.lock().running.insert(origin.request_id);
+        claim((module, key), ("call", body), origin, (now, KEYS_LAST))
     }
 
     /// Takes the key for this call, or gives the earlier call that has it and that call's answer.
@@ -78,23 +98,16 @@ impl Idempotency {
             return Ok(None);
         };
         let (id, recent) = (earlier.request_id, self.recent.lock());
-        let conflict = |what: &str| {
-            Refusal::new(
-                Code::IdempotencyConflict,
-                format!("The call {id} has this Idempotency-Key, and {what}."),
-            )
-        };
         match recent.answers.get(&id) {
-            _ if earlier.request != claim.request => {
-                Err(conflict("another body or intent; use a new key for a new request"))
-            }
+            _ if earlier.request != claim.request => Err(another_request(id)),
             Some(answer) => Ok(Some((id, answer.clone()))),
             None if recent.running.contains(&id) => {
-                Err(conflict("is still running").retry_after(soon))
+                Err(conflict(id, "is still running").retry_after(soon))
             }
-            None => {
-                Err(conflict("has run. Its answer is not kept, so use a new key to run it again"))
-            }
+            None => Err(conflict(
+                id,
+                "has run. Its answer is not kept, so use a new key to run it again",
+            )),
         }
     }
 

@@ -11,6 +11,7 @@
 mod agenda;
 mod airlock;
 mod attempt;
+mod background;
 mod berth;
 mod body;
 mod call;
@@ -36,6 +37,8 @@ mod tab;
 mod usable;
 mod watch;
 
+pub use background::{Accepted, Counter, JobRunner, JobSettings, Listing};
+pub use doorman_jobs::{Download, MOST_FILE_BYTES, Upload};
 pub use doorman_moduleid_policy::Intent;
 pub use gateway::{Gateway, Ports};
 pub use limits::Limits;
@@ -43,5 +46,5 @@ pub use queue::{Queue, QueueSettings, QueueStatus};
 pub use rehearsal::Considered;
 pub use relay::Events;
 pub use reply::{Content, Receipt, Rejection, Reply};
-pub use setup::{Endpoint, Setup};
+pub use setup::{Endpoint, Setup, Webhook};
 pub use status::{Health, UpstreamStatus};

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use crate::JobSettings;
+
 /// Bounds on what one call, and all calls together, may take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
@@ -11,6 +13,8 @@ pub struct Limits {
     pub client_timeout: Duration,
     /// How long a stream may be silent before a keep-alive is sent.
     pub keep_alive: Duration,
+    /// Those of background work.
+    pub jobs: JobSettings,
 }
 
 impl Default for Limits {
@@ -20,6 +24,7 @@ impl Default for Limits {
             buffered_bytes: 1 << 30,
             client_timeout: Duration::from_secs(30),
             keep_alive: Duration::from_secs(15),
+            jobs: JobSettings::default(),
         }
     }
 }

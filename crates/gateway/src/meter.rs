@@ -25,7 +25,7 @@ pub(crate) struct Meter {
     /// Given up when it is settled.
     pub(crate) berth: Option<Box<Berth>>,
     most_output: u64,
-    tool_fee: Usd,
+    pub(crate) tool_fee: Usd,
     funding: Funding,
     /// Gone once it is settled.
     funds: Option<Funds>,
@@ -99,6 +99,11 @@ impl Meter {
         if service_tier.is_some() {
             self.report.service_tier = service_tier;
         }
+    }
+
+    /// For an attempt that is settled elsewhere.
+    pub(crate) fn take_funds(&mut self) -> Funds {
+        self.funds.take().unwrap_or_default()
     }
 
     /// For an attempt that the provider does not charge for.

@@ -81,6 +81,7 @@ impl Parcel {
             line: step.line,
             amount: can_cost.then_some(quote),
             is_bulk: errand.is_bulk,
+            is_long: candidate.class().is_batch,
         };
         Ok(Self {
             outbound,
@@ -171,7 +172,7 @@ fn worst_case(
     }
 }
 
-fn credential(
+pub(crate) fn credential(
     desk: &Desk,
     endpoint: &Endpoint,
     upstream: &Upstream,

@@ -99,5 +99,5 @@ pub(crate) async fn pace(
 }
 
 fn patience(errand: &Errand<'_>) -> Duration {
-    errand.permit.workflow.first_token_timeout.map_or(PATIENCE, |most| most.min(PATIENCE))
+    errand.first_token_timeout().map_or(PATIENCE, |most| most.min(PATIENCE))
 }

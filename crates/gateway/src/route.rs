@@ -53,7 +53,9 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
     let verdict = tab.passed.verdict(permit.tier);
     let is_too_long = verdict.reason == TOO_LONG;
     // A caller would shorten its prompt, though a larger model may soon take it.
-    if let Some(refusal) = unavailable.filter(|_| is_too_long) {
+    // And a job would fail, though it can wait.
+    let is_hasty = is_too_long || (errand.job.is_some() && verdict.code == Code::BudgetExhausted);
+    if let Some(refusal) = unavailable.filter(|_| is_hasty) {
         return Err(refusal.into());
     }
     // The attempts have been made here, and the caller's SDK must not multiply them.

@@ -1,6 +1,6 @@
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
-use doorman_core::{Link, Machine, Name, Rate, Sanitizer, Token, Upstream};
+use doorman_core::{Herald, Link, Machine, Name, Rate, Sanitizer, Token, Upstream};
 use doorman_moduleid_policy::Policy;
 use doorman_tier_router::{Breaker, Routes};
 use foldhash::HashMap;
@@ -20,6 +20,22 @@ pub struct Setup {
     pub sanitizer: Arc<dyn Sanitizer>,
     /// How to reach each upstream that `routes` names.
     pub endpoints: HashMap<Name, Endpoint>,
+    /// How to reach each webhook that `policy` names.
+    pub webhooks: HashMap<Name, Webhook>,
+}
+
+/// How to reach one webhook.
+pub struct Webhook {
+    pub(crate) herald: Arc<dyn Herald>,
+    pub(crate) credential: Name,
+    pub(crate) is_failing: AtomicBool,
+}
+
+impl Webhook {
+    /// `credential` is the vault's name for the secret that signs its notices.
+    pub fn new(herald: Arc<dyn Herald>, credential: Name) -> Self {
+        Self { herald, credential, is_failing: AtomicBool::new(false) }
+    }
 }
 
 /// How to reach one upstream.
@@ -31,6 +47,8 @@ pub struct Endpoint {
     pub links: Vec<Arc<dyn Link>>,
     /// Its slots, if it limits its calls or has several replicas.
     pub queue: Option<Arc<Queue>>,
+    /// How many jobs it is sent at once.
+    pub job_concurrency: usize,
     /// Whether it has been failing.
     pub breaker: Arc<Breaker>,
     /// How fast it may be called.

@@ -2,6 +2,7 @@
 //! the [`Gateway`](doorman_gateway::Gateway), and keeps slow and surplus connections in check.
 
 mod activity;
+mod background;
 mod connection;
 mod request;
 mod response;
@@ -9,6 +10,7 @@ mod routes;
 mod server;
 mod socket;
 mod tls;
+mod upload;
 
 pub use server::{Server, ServerError, Settings};
 pub use tls::TlsFiles;

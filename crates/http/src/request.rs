@@ -43,3 +43,11 @@ pub(crate) fn edition(headers: &HeaderMap) -> Edition {
     let texts = |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
     Edition::new(texts(ANTHROPIC_VERSION).next(), texts("anthropic-beta"))
 }
+
+/// Whether it has the preference of RFC 7240.
+pub(crate) fn prefers_async(headers: &HeaderMap) -> bool {
+    let lists = headers.get_all("prefer").into_iter().filter_map(|value| value.to_str().ok());
+    let mut names =
+        lists.flat_map(|list| list.split(',')).filter_map(|one| one.split([';', '=']).next());
+    names.any(|name| name.trim().eq_ignore_ascii_case("respond-async"))
+}

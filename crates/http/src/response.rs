@@ -6,7 +6,8 @@ use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use doorman_core::{Code, Format, Refusal, Usd};
-use doorman_gateway::{Content, Receipt, Rejection, Reply};
+use doorman_gateway::{Accepted, Content, Download, Events, Receipt, Rejection, Reply};
+use futures_util::stream::{self, BoxStream, StreamExt};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use http_body::{Frame, SizeHint};
 
@@ -22,14 +23,21 @@ const COST: HeaderName = HeaderName::from_static("x-doorman-cost-usd");
 /// A whole answer goes out in pieces of this size, so that a slow reader is seen to make progress.
 const PIECE_BYTES: usize = 256 << 10;
 
-pub(crate) type Draft = http::Response<Content>;
+pub(crate) type Draft = http::Response<Payload>;
 pub(crate) type Response = http::Response<Body>;
+
+pub(crate) enum Payload {
+    Whole(Bytes),
+    Events(Events),
+    /// How many bytes are left, and they. One that ends short has its connection closed by hyper.
+    File(u64, BoxStream<'static, Bytes>),
+}
 
 pub(crate) fn answered(Reply { receipt, dropped, content }: Reply) -> Draft {
     let mut response = match content {
         Content::Whole(body) => json(body),
-        stream => {
-            let mut response = typed("text/event-stream; charset=utf-8", stream);
+        Content::Stream(events) => {
+            let mut response = typed("text/event-stream; charset=utf-8", Payload::Events(events));
             response
                 .headers_mut()
                 .insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
@@ -45,6 +53,27 @@ pub(crate) fn answered(Reply { receipt, dropped, content }: Reply) -> Draft {
         response.headers_mut().insert("x-doorman-dropped", names);
     }
     response
+}
+
+pub(crate) fn accepted(Accepted { id, receipt, json: job }: Accepted) -> Draft {
+    let mut response = json(job);
+    *response.status_mut() = StatusCode::ACCEPTED;
+    let headers = response.headers_mut();
+    add_receipt(headers, &receipt);
+    headers.extend(format!("/v1/jobs/{id}").try_into().map(|path| (header::LOCATION, path)));
+    headers.insert("preference-applied", HeaderValue::from_static("respond-async"));
+    response
+}
+
+pub(crate) fn file(download: Download) -> Draft {
+    let size = download.size();
+    let pieces = stream::unfold((download, Bytes::new()), |(mut download, mut rest)| async {
+        if rest.is_empty() {
+            rest = download.read().await.ok()??;
+        }
+        Some((rest.split_to(rest.len().min(PIECE_BYTES)), (download, rest)))
+    });
+    typed("application/octet-stream", Payload::File(size, pieces.fuse().boxed()))
 }
 
 /// Anthropic's SDK looks for it under another name.
@@ -70,11 +99,11 @@ pub(crate) fn rejected(format: Format, rejection: &Rejection) -> Draft {
 }
 
 pub(crate) fn json(body: Bytes) -> Draft {
-    typed("application/json", Content::Whole(body))
+    typed("application/json", Payload::Whole(body))
 }
 
 pub(crate) fn text(status: StatusCode, text: &'static str) -> Draft {
-    let mut response = typed("text/plain", Content::Whole(text.into()));
+    let mut response = typed("text/plain", Payload::Whole(text.into()));
     *response.status_mut() = status;
     response
 }
@@ -91,7 +120,7 @@ pub(crate) fn head_timed_out() -> Vec<u8> {
     [format!("{head}\r\ncontent-length: {}\r\n\r\n", body.len()).as_bytes(), &body].concat()
 }
 
-fn typed(content_type: &'static str, content: Content) -> Draft {
+fn typed(content_type: &'static str, content: Payload) -> Draft {
     let mut response = Draft::new(content);
     response.headers_mut().reserve(12);
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
@@ -111,12 +140,12 @@ fn add_receipt(headers: &mut HeaderMap, receipt: &Receipt) {
 
 /// A reply's bytes, which tell their connection whether they are being read.
 pub(crate) struct Body {
-    content: Content,
+    content: Payload,
     exchange: Exchange,
 }
 
 impl Body {
-    pub(crate) fn new(content: Content, mut exchange: Exchange) -> Self {
+    pub(crate) fn new(content: Payload, mut exchange: Exchange) -> Self {
         exchange.set_unread(true);
         Self { content, exchange }
     }
@@ -131,9 +160,13 @@ impl http_body::Body for Body {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         let frame = match &mut self.content {
-            Content::Stream(events) => Pin::new(events).poll_frame(context),
-            Content::Whole(rest) if rest.is_empty() => Poll::Ready(None),
-            Content::Whole(rest) => {
+            Payload::Events(events) => Pin::new(events).poll_frame(context),
+            Payload::File(left, pieces) => pieces.poll_next_unpin(context).map(|piece| {
+                *left = left.saturating_sub(piece.as_ref()?.len() as u64);
+                Some(Ok(Frame::data(piece?)))
+            }),
+            Payload::Whole(rest) if rest.is_empty() => Poll::Ready(None),
+            Payload::Whole(rest) => {
                 Poll::Ready(Some(Ok(Frame::data(rest.split_to(rest.len().min(PIECE_BYTES))))))
             }
         };
@@ -142,13 +175,14 @@ impl http_body::Body for Body {
     }
 
     fn is_end_stream(&self) -> bool {
-        matches!(&self.content, Content::Whole(rest) if rest.is_empty())
+        matches!(&self.content, Payload::Whole(rest) if rest.is_empty())
     }
 
     fn size_hint(&self) -> SizeHint {
         match &self.content {
-            Content::Whole(rest) => SizeHint::with_exact(rest.len() as u64),
-            Content::Stream(_) => SizeHint::new(),
+            Payload::Whole(rest) => SizeHint::with_exact(rest.len() as u64),
+            Payload::File(left, _) => SizeHint::with_exact(*left),
+            Payload::Events(_) => SizeHint::new(),
         }
     }
 }

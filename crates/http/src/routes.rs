@@ -5,7 +5,8 @@ use http::{Method, StatusCode};
 use hyper::body::Incoming;
 use percent_encoding::percent_decode_str;
 
-use crate::request::{ANTHROPIC_VERSION, client_key, edition, intent};
+use crate::background;
+use crate::request::{ANTHROPIC_VERSION, client_key, edition, intent, prefers_async};
 use crate::response::{self, Draft};
 
 pub(crate) type Request = http::Request<Incoming>;
@@ -20,6 +21,12 @@ pub(crate) async fn answer(gateway: &Gateway, request: Request) -> Draft {
         false => Format::Chat,
     });
     let answered = match (&head.method, route) {
+        (&Method::POST, Some(_)) if prefers_async(&head.headers) => {
+            let edition = format.is_anthropic().then(|| edition(&head.headers));
+            let accepted =
+                Box::pin(gateway.submit(format, edition, key, intent(&head.headers), body));
+            accepted.await.map(response::accepted)
+        }
         (&Method::POST, Some(_)) => {
             let edition = format.is_anthropic().then(|| edition(&head.headers));
             gateway
@@ -29,6 +36,9 @@ pub(crate) async fn answer(gateway: &Gateway, request: Request) -> Draft {
         }
         (_, Some(_)) => {
             Err(gateway.refuse(key, Refusal::new(Code::MethodNotAllowed, "This route takes POST.")))
+        }
+        _ if let Some(route) = background::route(path) => {
+            Box::pin(background::answer(gateway, &route, (&head, body))).await
         }
         (&Method::GET | &Method::HEAD, _) if path == "/v1/status" => {
             let upstreams = Box::pin(gateway.status_for(key)).await;

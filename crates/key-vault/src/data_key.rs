@@ -13,8 +13,10 @@ impl DataKey {
     pub const PLACEHOLDERS: &str = "placeholders";
     /// The one that seals the ledger's signing keys.
     pub const SIGNING: &str = "signing";
+    /// The one that seals the content of jobs and their files.
+    pub const JOBS: &str = "jobs";
     /// Those that a deployment needs.
-    pub const ALL: [&str; 3] = [Self::CREDENTIALS, Self::PLACEHOLDERS, Self::SIGNING];
+    pub const ALL: [&str; 4] = [Self::CREDENTIALS, Self::PLACEHOLDERS, Self::SIGNING, Self::JOBS];
 
     /// Makes the key called `name`, wrapped for keeping.
     pub fn generate(master: &MasterKey, name: &str) -> Vec<u8> {

@@ -56,19 +56,20 @@ impl Budgets {
     }
 
     /// Holds `amount` on `line` for all of `owners`, each within their caps, or for none of them.
+    /// With `leaves_half`, it is not added to other holds past half of what a budget has left.
     pub fn reserve(
         &self,
         purse: &Purse,
         owners: impl Iterator<Item = (Owner, Lines<Caps>)>,
         line: Option<Line>,
         amount: Usd,
-        today: Date,
+        (today, leaves_half): (Date, bool),
     ) -> Result<Hold, Box<Shortfall>> {
         let mut hold = Hold { accounts: Vec::with_capacity(4), line, amount };
         let mut held_up = None;
         for (owner, caps) in owners {
             let account = purse.find(&owner).unwrap_or_else(|| self.account(owner));
-            match account.reserve(&caps, line, amount, today) {
+            match account.reserve(&caps, line, amount, (today, leaves_half)) {
                 Ok(()) => hold.accounts.push(account),
                 // Waiting is no use if a later budget is spent.
                 Err(shortfall) if shortfall.released.is_some() => held_up = Some(shortfall),
@@ -119,7 +120,7 @@ impl Account {
         caps: &Lines<Caps>,
         line: Option<Line>,
         amount: Usd,
-        today: Date,
+        (today, leaves_half): (Date, bool),
     ) -> Result<(), Box<Shortfall>> {
         let mut books = self.books.lock();
         books.spent.turn_to(self.owner.day(today));
@@ -131,7 +132,11 @@ impl Account {
                 Some(Standing { period, line, cap: cap?, spent: *spent.get(line), held })
             })
         });
-        let passed = standings.filter(|one| one.spent + one.held + amount > one.cap);
+        let passed = standings.filter(|one| {
+            let held = one.held + amount;
+            let left_for_others = if leaves_half && !one.held.is_zero() { held } else { Usd::ZERO };
+            one.spent + held + left_for_others > one.cap
+        });
         let Some(worst) = passed.max_by_key(|one| one.spent + amount > one.cap) else {
             books.held.update(line, |held| *held = *held + amount);
             return Ok(());
@@ -172,7 +177,7 @@ impl Standing {
         };
         let figures = format!(
             "This call could cost ${amount}. Of the {period}{line}budget of {owner}, which is ${cap}, \
-             ${spent} is spent and ${held} is held by calls in progress."
+             ${spent} is spent and ${held} is held by calls and jobs in progress."
         );
         if *spent + amount <= *cap {
             Refusal::new(Code::BudgetHeld, figures + " Try again shortly.")

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use doorman_core::{ClientKey, Clock, Code, Refusal, Rights};
+use doorman_core::{ClientKey, Clock, Code, KeyId, Refusal, Rights};
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
@@ -28,7 +28,10 @@ fn random<const N: usize>() -> [u8; N] {
 
 /// The live client keys, by hash.
 #[derive(Debug, Default, Clone)]
-pub struct Keyring(HashMap<[u8; 32], Arc<Caller>>);
+pub struct Keyring {
+    by_hash: HashMap<[u8; 32], Arc<Caller>>,
+    hashes: HashMap<KeyId, [u8; 32]>,
+}
 
 /// The holder of a live key.
 #[derive(Debug, Clone)]
@@ -50,22 +53,30 @@ impl Keyring {
         let keys: Vec<_> = keys.into_iter().collect();
         // By id, since a key that was rotated has left its hashes behind.
         let changed: HashSet<_> = keys.iter().map(|key| &key.id).collect();
-        self.0.retain(|_, caller| !changed.contains(&caller.key.id));
+        self.by_hash.retain(|_, caller| !changed.contains(&caller.key.id));
         for mut key in keys.into_iter().filter(|key| key.revoked_at.is_none()) {
             let purse = Purse::of(&key, budgets);
             if let Some(former) = key.former.take() {
                 let mut old = ClientKey { hash: former.hash, ..key.clone() };
                 let expires_at = &mut old.rights.limits.expires_at;
                 *expires_at = Some(expires_at.map_or(former.until, |end| end.min(former.until)));
-                self.0.insert(old.hash, Arc::new(Caller { key: old, purse: purse.clone() }));
+                self.by_hash.insert(old.hash, Arc::new(Caller { key: old, purse: purse.clone() }));
             }
-            self.0.insert(key.hash, Arc::new(Caller { key, purse }));
+            self.hashes.insert(key.id.clone(), key.hash);
+            self.by_hash.insert(key.hash, Arc::new(Caller { key, purse }));
         }
+    }
+
+    /// The holder of the key `id`, whatever its text is now.
+    pub fn by_id(&self, id: &KeyId, clock: &dyn Clock) -> Result<Arc<Caller>, Refusal> {
+        let gone =
+            || Refusal::new(Code::InvalidApiKey, "The client key has expired, or was revoked.");
+        self.hashes.get(id).and_then(|hash| self.identify(hash, clock).ok()).ok_or_else(gone)
     }
 
     /// The holder of the key with this hash, unless that has expired.
     pub fn identify(&self, hash: &[u8; 32], clock: &dyn Clock) -> Result<Arc<Caller>, Refusal> {
-        let found = self.0.get(hash).inspect(|caller| prefetch(caller));
+        let found = self.by_hash.get(hash).inspect(|caller| prefetch(caller));
         let message = match found {
             Some(caller)
                 if caller.key.rights.limits.expires_at.is_none_or(|end| clock.now() < end) =>

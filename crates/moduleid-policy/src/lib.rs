@@ -23,7 +23,7 @@ pub use controls::Controls;
 pub use intent::{Intent, MAX_ID_BYTES};
 pub use keys::{Caller, Keyring, mint, new_secret};
 pub use pace::{Paced, Paces};
-pub use permit::Permit;
+pub use permit::{Permit, check_is_a_client};
 pub use purse::Purse;
 pub use quotas::{Ask, Funds, Quotas};
 pub use rollout::{Placement, Rollout};

@@ -43,12 +43,7 @@ impl Policy {
         clock: &dyn Clock,
         origin: &mut Origin,
     ) -> Result<Permit<'a>, Refusal> {
-        if !key.rights.limits.roles.contains(&Role::Client) {
-            return Err(Refusal::new(
-                Code::RoleNotAllowed,
-                "This key is not for calling models; use one with the role `client`.",
-            ));
-        }
+        check_is_a_client(key)?;
         origin.record_ids = intent.checked_record_ids()?;
         origin.end_user_id = intent.checked_end_user()?.or_else(|| key.rights.user.clone());
         let (module_id, module) = self.module(key, intent.module.as_deref())?;
@@ -58,7 +53,7 @@ impl Policy {
         origin.workflow = declared.map(|(name, _)| name.clone());
         let declared = declared.map(|(_, rules)| rules);
         let workflow = declared.unwrap_or(&self.no_workflow);
-        let tier = tier(intent.tier.as_deref(), workflow, key)?;
+        let tier = tier(intent.tier.as_deref(), workflow, key, origin.job_id.is_some())?;
         origin.requested_gateway_tier = Some(tier);
 
         controls.check(&module_id, false)?;
@@ -188,10 +183,27 @@ impl Permit<'_> {
     }
 }
 
-fn tier(claim: Option<&str>, workflow: &Workflow, key: &ClientKey) -> Result<ServiceTier, Refusal> {
+/// Refuses a key that is not for calling models.
+pub fn check_is_a_client(key: &ClientKey) -> Result<(), Refusal> {
+    let message = "This key is not for calling models; use one with the role `client`.";
+    let is_a_client = key.rights.limits.roles.contains(&Role::Client);
+    is_a_client.then_some(()).ok_or_else(|| Refusal::new(Code::RoleNotAllowed, message))
+}
+
+fn tier(
+    claim: Option<&str>,
+    workflow: &Workflow,
+    key: &ClientKey,
+    is_a_job: bool,
+) -> Result<ServiceTier, Refusal> {
     let Some(name) = claim else {
         let keys_only = <[_; 1]>::try_from(&key.rights.limits.tiers[..]).ok().map(|[only]| only);
-        return Ok(workflow.tier.or(keys_only).unwrap_or(ServiceTier::InteractiveStandard));
+        let usual = if is_a_job {
+            ServiceTier::BackgroundDiscount
+        } else {
+            ServiceTier::InteractiveStandard
+        };
+        return Ok(workflow.tier.or(keys_only).unwrap_or(usual));
     };
     name.parse().map_err(|unknown| {
         Refusal::new(Code::InvalidRequest, format!("X-Doorman-Tier: {unknown}.")).quoting(name)

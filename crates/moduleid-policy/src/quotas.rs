@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use doorman_core::ledger::Origin;
+use doorman_core::ledger::{Dispatch, Origin};
 use doorman_core::{
     Caps, Clock, Code, ComputeTier, Funding, Line, Lines, Override, Owner, Rate, Refusal,
     ServiceTier, Usd, utc_day,
@@ -32,6 +32,8 @@ pub struct Ask {
     pub amount: Option<Usd>,
     /// Whether the call is bulk work.
     pub is_bulk: bool,
+    /// Whether it is held for hours, as in a provider's batch, and so must leave room for calls.
+    pub is_long: bool,
 }
 
 /// What was set aside for one attempt. Dropping it gives everything back.
@@ -127,7 +129,13 @@ impl Quotas {
                 (owner, caps)
             });
             let hold = ask.amount.map(|amount| {
-                self.budgets.reserve(purse, owners, funding.budget, amount, utc_day(now))
+                self.budgets.reserve(
+                    purse,
+                    owners,
+                    funding.budget,
+                    amount,
+                    (utc_day(now), ask.is_long),
+                )
             });
             Ok(Funds { hold: hold.transpose()?, funding, seat })
         };
@@ -140,6 +148,17 @@ impl Quotas {
             .overrides
             .iter()
             .fold(ordinary, |funds, grant| funds.or_else(|_| hold(Some(grant), None)))
+    }
+
+    /// Sets aside again what a dispatch from before the start reserved, whatever the caps are now.
+    pub fn fund_again(&self, dispatch: &Dispatch, now: Timestamp) -> Funds {
+        let funding = dispatch.service.funding.clone();
+        let owners = Owner::of(&dispatch.origin, dispatch.target.compute_tier, &funding);
+        let uncapped = owners.map(|owner| (owner, Lines::default()));
+        let (purse, terms) = (Purse::default(), (utc_day(now), false));
+        let hold =
+            self.budgets.reserve(&purse, uncapped, funding.budget, dispatch.reserved_usd, terms);
+        Funds { hold: hold.ok(), funding, seat: None }
     }
 
     fn seat(&self, permit: &Permit<'_>, ask: Ask, now: Timestamp) -> Result<Seat, Refusal> {

@@ -55,6 +55,8 @@ pub struct Module {
     pub rate: Rate,
     /// For its workflows that have none of their own.
     pub rollout: Option<Rollout>,
+    /// The webhook that hears when its jobs and batches end.
+    pub webhook: Option<Name>,
 }
 
 impl Default for Module {
@@ -69,6 +71,7 @@ impl Default for Module {
             spillover: None,
             rate: Rate::default(),
             rollout: None,
+            webhook: None,
         }
     }
 }
@@ -107,8 +110,8 @@ pub struct Workflow {
     pub max_attempts: Option<u32>,
     /// The cap on output for callers who set none.
     pub max_output_tokens: Option<u64>,
-    /// How long a queued caller waits.
-    pub max_queue_delay: Duration,
+    /// How long a queued caller, or a job, waits.
+    pub max_queue_delay: Option<Duration>,
     /// Whether each call must name the records that it touches.
     pub require_record_ids: bool,
     /// Whether its work fits a batch, and so never gets fast capacity.
@@ -126,6 +129,16 @@ pub struct Workflow {
 impl Workflow {
     /// The attempts of a workflow that does not say.
     pub const MAX_ATTEMPTS: u32 = 3;
+
+    /// How long a caller who is waiting for the answer is kept in a queue.
+    pub fn callers_patience(&self) -> Duration {
+        self.max_queue_delay.unwrap_or(Duration::from_secs(60))
+    }
+
+    /// How long a job waits for its own tier.
+    pub fn jobs_patience(&self) -> Duration {
+        self.max_queue_delay.unwrap_or(Duration::from_hours(24))
+    }
 }
 
 impl Default for Workflow {
@@ -140,7 +153,7 @@ impl Default for Workflow {
             first_token_timeout: None,
             max_attempts: None,
             max_output_tokens: None,
-            max_queue_delay: Duration::from_secs(60),
+            max_queue_delay: None,
             require_record_ids: false,
             is_bulk: false,
             hosted_tools: None,

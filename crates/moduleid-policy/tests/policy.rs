@@ -27,7 +27,7 @@ fn a_day_and_a_month_begin_afresh_but_not_when_the_clock_is_set_back() {
         let owners = [(owner.clone(), Lines::new(caps(10, 15), Caps::default(), Caps::default()))]
             .into_iter();
         let hold = budgets
-            .reserve(&Default::default(), owners, None, usd(amount), day)
+            .reserve(&Default::default(), owners, None, usd(amount), (day, false))
             .map_err(|short| short.refusal.message.into_owned());
         hold.map(|hold| hold.settle(usd(amount), None, day))
     };
@@ -120,7 +120,7 @@ impl Books {
                     owners,
                     line,
                     usd(amount),
-                    utc_day(self.now),
+                    (utc_day(self.now), false),
                 ) {
                     self.ledger.absorb(Entry::Dispatch(dispatch.clone()), self.now);
                     self.open.push((dispatch, hold));
@@ -239,7 +239,7 @@ fn a_keys_purse_draws_on_the_same_accounts_as_a_call_without_it() {
         let hold = |purse| {
             let owners =
                 [(owner.clone(), Lines::new(caps(3, 3), Caps::default(), Caps::default()))];
-            quotas.budgets.reserve(purse, owners.into_iter(), None, usd(1), utc_day(now))
+            quotas.budgets.reserve(purse, owners.into_iter(), None, usd(1), (utc_day(now), false))
         };
         let _held = purses.each_ref().map(|purse| hold(purse).unwrap());
         assert!(purses.iter().all(|purse| hold(purse).is_err()));

@@ -5,6 +5,7 @@ mod admission;
 mod backup;
 mod claims;
 mod conversations;
+mod jobs;
 mod migrate;
 mod mutations;
 mod rows;

@@ -4,12 +4,13 @@ use sqlx::SqlitePool;
 use crate::failed;
 
 /// A store's version is the number of these that it has had. A released one never changes.
-const MIGRATIONS: [&str; 5] = [
+const MIGRATIONS: [&str; 6] = [
     include_str!("../migrations/0001_keys_and_credentials.sql"),
     include_str!("../migrations/0002_limits_and_controls.sql"),
     include_str!("../migrations/0003_rotations.sql"),
     include_str!("../migrations/0004_conversations.sql"),
     include_str!("../migrations/0005_machines.sql"),
+    include_str!("../migrations/0006_jobs.sql"),
 ];
 
 /// Brings the store up to date, in one transaction.

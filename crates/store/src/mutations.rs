@@ -9,7 +9,7 @@ use crate::rows::{Fault, sortable};
 
 const DESTROYED: &[u8] = &[];
 
-type Statement = Query<'static, Sqlite, SqliteArguments>;
+pub(crate) type Statement = Query<'static, Sqlite, SqliteArguments>;
 
 /// Binds a key's id and rights as `$1` to `$6`, and `revision` as `$7`.
 fn with_rights(statement: Statement, key: &ClientKey, revision: i64) -> Result<Statement, Fault> {
@@ -29,14 +29,16 @@ fn with_rights(statement: Statement, key: &ClientKey, revision: i64) -> Result<S
 pub(crate) struct Plan {
     /// Each changes a row, unless another change got there first.
     pub(crate) changes: Vec<Statement>,
-    /// Destroys the secrets that those leave unneeded, if there are any.
-    pub(crate) destruction: Option<Statement>,
+    /// What follows from those, such as destroying the secrets that they leave unneeded.
+    pub(crate) consequences: Vec<Statement>,
     /// Whether a secret is overwritten.
     pub(crate) destroys: bool,
 }
 
 pub(crate) fn plan(mutation: Mutation, now: Timestamp, revision: i64) -> Result<Plan, Fault> {
-    let destroying = |changes, destruction| Ok(Plan { changes, destruction, destroys: true });
+    let destroying = |changes, destruction: Option<_>| {
+        Ok(Plan { changes, consequences: Vec::from_iter(destruction), destroys: true })
+    };
     let change = match mutation {
         Mutation::AddDataKey { purpose, wrapped } => {
             query("INSERT INTO data_keys VALUES ($1, $2) ON CONFLICT DO NOTHING")
@@ -133,6 +135,10 @@ pub(crate) fn plan(mutation: Mutation, now: Timestamp, revision: i64) -> Result<
                 query(update).bind(after).bind(purpose).bind(before)
             };
             return destroying(keys.into_iter().map(rewrap).collect(), None);
+        }
+        Mutation::Jobs(order) => {
+            let (change, consequences) = crate::jobs::order(order, now);
+            return Ok(Plan { changes: vec![change], consequences, destroys: false });
         }
         Mutation::Note => return Ok(Plan::default()),
     };

@@ -1,4 +1,6 @@
-use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, time::Duration};
+use std::{
+    fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, path::PathBuf, time::Duration,
+};
 
 use async_trait::async_trait;
 use doorman_core::{
@@ -13,6 +15,7 @@ use crate::{admission::Admission, failed, migrate::migrate, mutations, rows};
 /// The embedded store.
 pub struct SqliteStore {
     pub(crate) pool: SqlitePool,
+    pub(crate) path: PathBuf,
     admission: Admission,
 }
 
@@ -36,7 +39,11 @@ impl SqliteStore {
         let pool = pool.connect_with(options).await;
         let pool = pool.map_err(|error| failed(format!("{}: {error}", path.display())))?;
         migrate(&pool).await?;
-        Ok(Self { pool, admission: Admission::new(path.with_added_extension("lock")) })
+        Ok(Self {
+            pool,
+            path: path.into(),
+            admission: Admission::new(path.with_added_extension("lock")),
+        })
     }
 
     /// The log holds earlier pages. If this fails, SQLite empties it by itself in time.
@@ -135,8 +142,8 @@ impl Store for SqliteStore {
                 return Err(StoreError::Conflict);
             }
         }
-        if let Some(destruction) = plan.destruction {
-            destruction.execute(&mut *transaction).await.map_err(failed)?;
+        for consequence in plan.consequences {
+            consequence.execute(&mut *transaction).await.map_err(failed)?;
         }
         transaction.commit().await.map_err(failed)?;
         if plan.destroys {

@@ -70,6 +70,8 @@ pub struct Shape<'a> {
     pub regions: Option<&'a [Name]>,
     /// The API that was called.
     pub format: Format,
+    /// Whether it is a job, for which nobody waits.
+    pub is_a_job: bool,
     /// About how long the prompt is.
     pub input_tokens: &'a dyn Fn() -> u64,
     /// The caller's cap on output, if another candidate may suit that better.
@@ -90,7 +92,8 @@ impl Candidate {
         alias: &str,
         prices: &PriceList,
     ) -> Self {
-        let model = deployment.model.clone().unwrap_or_else(|| alias.into());
+        let named = deployment.classes[class].model.as_ref().or(deployment.model.as_ref());
+        let model = named.cloned().unwrap_or_else(|| alias.into());
         let standard = standard_price(deployment, alias, prices);
         let mut offers = offers(deployment, standard.unwrap_or_default());
         if let Some(provisioned) = &deployment.provisioned {
@@ -184,6 +187,11 @@ impl Candidate {
         let lacks = |offered: &Vec<Feature>| {
             Feature::ALL.into_iter().any(|one| !offered.contains(&one) && (shape.needs)(one))
         };
+        let embeds = match upstream.api {
+            Api::Anthropic => false,
+            Api::Openai | Api::Azure if self.class().is_batch => true,
+            _ => self.class == 0 && !self.class().is_batch,
+        };
         if !self.deployment.modules.iter().chain(&self.class().modules).all(lists) {
             refuse(Code::ModuleNotAllowed, "module_not_allowed", "is not for this module")
         } else if !self.deployment.is_within(shape.regions) {
@@ -198,15 +206,13 @@ impl Candidate {
                 "no_price",
                 "has no price for this model; the operator can add one to `[prices]`",
             )
-        } else if self.class().is_batch {
+        } else if self.class().is_batch && !shape.is_a_job {
             refuse(
                 Code::TierCapacityUnavailable,
                 "batch_only",
-                "offers this tier only as a batch, which a waiting caller cannot use",
+                "offers this tier only as a batch; send the call as a job, with the header `Prefer: respond-async`",
             )
-        } else if shape.format == Format::Embeddings
-            && (upstream.api == Api::Anthropic || self.class != 0)
-        {
+        } else if shape.format == Format::Embeddings && !embeds {
             refuse(Code::InvalidRequest, "missing_feature", "has no embeddings in this class")
         } else if max_input_tokens.is_some_and(|most| (shape.input_tokens)() > most) {
             refuse(Code::InvalidRequest, "prompt_too_long", "takes no prompt this long")

@@ -73,8 +73,10 @@ pub struct Class {
     pub when_full: WhenFull,
     /// The modules that may use it, if not all.
     pub modules: Option<Vec<Pattern>>,
-    /// Whether it is a batch API, which no waiting caller can use.
+    /// Whether it is a batch API, which only jobs can use.
     pub is_batch: bool,
+    /// The upstream's name for the model in this class, as for Azure's batch deployments.
+    pub model: Option<Name>,
 }
 
 impl Class {
@@ -90,6 +92,7 @@ impl Class {
             when_full: WhenFull::Refuses,
             modules: None,
             is_batch: false,
+            model: None,
         }
     }
 }

@@ -1,8 +1,8 @@
 use doorman_core::{Usage, Usd};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// What a million tokens cost.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     /// Input that touches no cache.
@@ -22,7 +22,7 @@ pub struct Price {
 }
 
 /// Rates for the whole of a request whose input passes a size.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LongContext {
     /// The size.
@@ -34,7 +34,7 @@ pub struct LongContext {
 }
 
 /// An exact multiplier, written like an amount.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Factor(pub Usd);
 
 impl Factor {

@@ -11,6 +11,7 @@
 pub mod json;
 
 mod answer;
+pub mod batch;
 mod chat;
 mod complaint;
 mod error;

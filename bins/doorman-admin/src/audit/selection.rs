@@ -1,5 +1,6 @@
 use anyhow::ensure;
 use clap::Args;
+use doorman::ports::jobs::Subject;
 use doorman::ports::{ModuleId, RequestId};
 use doorman::{Admin, Home};
 use doorman_audit_ledger::{Days, Filter};
@@ -32,6 +33,9 @@ pub(crate) struct Selection {
     /// The call with this x-request-id
     #[arg(long, value_name = "ID")]
     request: Option<RequestId>,
+    /// The runs of this job, or of this batch's jobs
+    #[arg(long, value_name = "ID")]
+    job: Option<Subject>,
     /// This module's calls
     #[arg(long, value_name = "M")]
     module: Option<ModuleId>,
@@ -56,9 +60,12 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    /// Whether it asks after one record, request or end user.
+    /// Whether it asks after one record, request, job or end user.
     pub(super) fn is_particular(&self) -> bool {
-        !self.records.is_empty() || self.request.is_some() || self.user.is_some()
+        !self.records.is_empty()
+            || self.request.is_some()
+            || self.job.is_some()
+            || self.user.is_some()
     }
 
     pub(super) fn names_someone(&self) -> bool {
@@ -89,6 +96,7 @@ impl Selection {
             records: spellings(&self.records).await?,
             users: spellings(self.user.as_slice()).await?,
             request: self.request,
+            job: self.job.map(|id| id.to_string()),
             module: self.module.as_ref().map(ModuleId::to_string),
             key: self.key.clone(),
             outcomes: self.outcomes.clone(),

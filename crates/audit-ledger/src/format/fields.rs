@@ -71,6 +71,7 @@ fn write_call(call: &Call, out: &mut Vec<u8>) {
         retries,
         sanitized_outbound,
         tally,
+        job,
         completion_status,
         error_code,
         error_message,
@@ -87,6 +88,7 @@ fn write_call(call: &Call, out: &mut Vec<u8>) {
     put!(out: rollout, replay_of, dropped, input_tokens, output_tokens, estimated_cost_usd);
     put!(out: settled_cost_usd, cost_basis, inference_ms, latency_ms, retries, sanitized_outbound);
     write_tally(tally, out);
+    job.iter().for_each(|job| flattened(job, out));
     put!(out: completion_status, error_code, error_message);
 }
 
@@ -102,11 +104,14 @@ fn write_origin(origin: &Origin, out: &mut Vec<u8>) {
         archive_name,
         model_alias,
         requested_gateway_tier,
+        job_id,
+        batch_id,
     } = origin;
+    let (job_id, batch_id) = (job_id.map(BySerde), batch_id.map(BySerde));
     let record_ids = unless_empty(record_ids);
     let route = (*route != Format::Chat).then(|| route.as_str());
     put!(out: request_id, route, module_id, api_key_id, workflow, end_user_id, record_ids);
-    put!(out: archive_name, model_alias, requested_gateway_tier);
+    put!(out: archive_name, model_alias, requested_gateway_tier, job_id, batch_id);
 }
 
 fn write_target(target: &Target, out: &mut Vec<u8>) {
@@ -142,6 +147,7 @@ fn unless_empty<T>(items: &[T]) -> Option<BySerde<&[T]>> {
 #[cfg(test)]
 mod tests {
     use doorman_core::RequestId;
+    use doorman_core::jobs::{BatchId, JobId};
     use serde_json::{Value, json};
 
     use super::*;
@@ -162,6 +168,7 @@ mod tests {
             "provider_request_id": "i\t", "downgrade_reason": "why", "rollout": {"mode": "shadow", "cohort": true},
             "replay_of": RequestId::random(), "dropped": [{"deployment": "e", "reason": "r"}], "input_tokens": 4,
             "output_tokens": 5, "estimated_cost_usd": "1", "cost_basis": "reserved", "inference_ms": 6, "latency_ms": 7,
+            "job_id": JobId::next(), "batch_id": BatchId::next(), "accepted_at": "2027-01-02T00:00:00Z", "ingestion_status": "unsent",
             "error_code": "overloaded", "error_message": "It said \"no\".",
         }) else {
             unreachable!()

@@ -17,6 +17,8 @@ pub struct Filter {
     pub users: Vec<String>,
     /// Its `request_id`.
     pub request: Option<RequestId>,
+    /// Its `job_id` or `batch_id`.
+    pub job: Option<String>,
     /// Its `module_id`.
     pub module: Option<String>,
     /// Its `api_key_id`.
@@ -35,6 +37,8 @@ pub struct Filter {
 pub(super) struct Fields<'a> {
     timestamp: Timestamp,
     pub(super) request_id: Option<RequestId>,
+    job_id: Option<&'a str>,
+    batch_id: Option<&'a str>,
     module_id: Option<&'a str>,
     api_key_id: Option<&'a str>,
     #[serde(borrow)]
@@ -63,6 +67,7 @@ impl Filter {
         let request = self.request.map(|id| id.to_string());
         let lists = [
             request.as_slice(),
+            self.job.as_slice(),
             &self.records,
             &self.users,
             self.key.as_slice(),
@@ -102,6 +107,7 @@ impl Matcher<'_> {
             && filter.request.is_none_or(|id| fields.request_id == Some(id))
             && allows(&filter.records, fields.record_ids.iter().map(String::as_str))
             && allows(&filter.users, fields.end_user_id.as_deref())
+            && allows(filter.job.as_slice(), fields.job_id.into_iter().chain(fields.batch_id))
             && allows(filter.module.as_slice(), fields.module_id)
             && allows(filter.key.as_slice(), fields.api_key_id)
             && allows(

@@ -25,7 +25,7 @@ pub struct FileLedger {
 
 impl FileLedger {
     /// Becomes the one writer of the ledger in `folder`, making it if need be. A torn last line is
-    /// set aside and calls left open are closed. `node` defaults to a name kept in the folder.
+    /// set aside and calls left open are closed, but for jobs'. `node` defaults to a name kept in the folder.
     ///
     /// It reads the disk, and must be called within a Tokio runtime.
     pub fn open(

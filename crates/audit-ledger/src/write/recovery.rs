@@ -48,7 +48,8 @@ pub(super) fn recover(
     let notes = [lost, torn, state.has_unsigned_news().then_some(unsigned)].into_iter().flatten();
     let notes = notes.inspect(|note| tracing::warn!(?note, "the ledger was not closed in order"));
 
-    let mut open: Vec<_> = state.history.open_calls.values().cloned().collect();
+    let open = state.history.open_calls.values().filter(|open| open.origin.job_id.is_none());
+    let mut open: Vec<_> = open.cloned().collect();
     open.sort_by_key(|dispatch| dispatch.origin.request_id);
     let closings = open.into_iter().map(|dispatch| Entry::Call(Call::interrupted(dispatch)));
     Ok((state, notes.map(Entry::Recovery).chain(closings).collect()))

@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Completion, CostBasis, Dropped, Reason, RolloutNote, TierOutcome};
+use super::{Completion, CostBasis, Dropped, JobRun, Reason, RolloutNote, TierOutcome};
+use crate::jobs::{BatchId, JobId};
 use crate::{
     Code, ComputeTier, Format, Funding, KeyId, ModuleId, Name, RequestId, ServiceTier, Tally, Usd,
 };
@@ -38,6 +39,12 @@ pub struct Origin {
     /// The service tier that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requested_gateway_tier: Option<ServiceTier>,
+    /// The job that this is a run of. Such a call stays open across a restart, and the job closes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job_id: Option<JobId>,
+    /// The caller's batch that the job is an item of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch_id: Option<BatchId>,
 }
 
 impl Origin {
@@ -54,6 +61,8 @@ impl Origin {
             archive_name: None,
             model_alias: None,
             requested_gateway_tier: None,
+            job_id: None,
+            batch_id: None,
         }
     }
 }
@@ -185,6 +194,9 @@ pub struct Call {
     /// What the sanitizer did to it.
     #[serde(flatten)]
     pub tally: Tally,
+    /// Its times, if it is a run of a job.
+    #[serde(flatten)]
+    pub job: Option<Box<JobRun>>,
     /// How it ended.
     pub completion_status: Completion,
     /// The `code` that the caller was given.
@@ -220,6 +232,7 @@ impl Call {
             retries: 0,
             sanitized_outbound: false,
             tally: Tally::default(),
+            job: None,
             completion_status,
             error_code: None,
             error_message: None,

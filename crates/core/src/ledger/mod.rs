@@ -4,6 +4,7 @@ mod call;
 mod checkpoint;
 mod entry;
 mod history;
+mod job;
 mod machine;
 mod outcome;
 
@@ -17,6 +18,7 @@ pub use entry::{
     Change, ConfigEvent, ConfigLoad, Entry, Recovery, RefusalCount, SectionChange, SectionEdit,
 };
 pub use history::History;
+pub use job::{Ingestion, JobRun};
 pub use machine::{MachineEntry, MachineEvent, MachineHistory, Run, Share, Uptime};
 pub use outcome::{Completion, CostBasis, Dropped, Reason, RolloutMode, RolloutNote, TierOutcome};
 
@@ -26,7 +28,7 @@ pub use outcome::{Completion, CostBasis, Dropped, Reason, RolloutMode, RolloutNo
 /// written when the ledger recovers, so an entry is never appended twice.
 #[async_trait]
 pub trait Ledger: Send + Sync {
-    /// What the entries amounted to when the ledger was opened. No call is open in it.
+    /// What the entries amounted to when the ledger was opened. No call is open in it but jobs'.
     fn history(&self) -> History;
 
     /// Queues an entry, which is written promptly whether or not anyone waits for it.

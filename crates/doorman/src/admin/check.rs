@@ -68,6 +68,7 @@ fn check_files(home: &Home, config: &Config, findings: &mut Findings) {
             );
         }
     }
+    findings.need(crate::node::webhooks(&HttpEgress, config).map(drop));
     for copy in &config.copies {
         match &copy.to {
             Destination::Command(program) => {

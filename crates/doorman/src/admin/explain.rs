@@ -39,10 +39,15 @@ impl Admin {
             clock: Arc::new(SystemClock),
             credentials: Arc::new(credentials),
             claims: self.store.clone(),
+            jobs: (self.store.clone(), seals.clone()),
             seals,
             conversations: self.store.clone(),
         };
-        let gateway = Gateway::new(ports, limits, config.into_setup(sanitizer, endpoints));
+        let gateway = Gateway::new(
+            ports,
+            limits,
+            config.into_setup(sanitizer, endpoints, Default::default()),
+        );
         gateway.replace_controls(controls(store).await?);
         Ok(gateway.explain(key, intent, format, request).await)
     }

@@ -8,6 +8,7 @@ mod controls;
 mod credentials;
 mod explain;
 mod init;
+mod jobs;
 mod keys;
 mod machines;
 mod own_keys;
@@ -22,6 +23,7 @@ use tokio::time::{Instant, sleep};
 pub use check::Finding;
 pub use credentials::CredentialState;
 pub use init::{Initialized, STARTERS};
+pub use jobs::Tallied;
 pub use rotation::Rotation;
 
 use crate::{Error, Home};

@@ -74,7 +74,7 @@ fn copy(
     })
 }
 
-fn webhook_url(text: &str) -> Result<Uri, &'static str> {
+pub(super) fn webhook_url(text: &str) -> Result<Uri, &'static str> {
     let url =
         http_url(text).ok_or("`url` is an address such as \"https://siem.example.com/ingest\"")?;
     if has_login(&url) {

@@ -179,6 +179,10 @@ impl Matrix<'_> {
         standard.request.extend(plain.map(|(field, word)| (field.into(), format!("\"{word}\""))));
         let mut classes = vec![standard];
         for (name, class) in &written.capacity {
+            if class.batch && upstream.api.is_self_hosted() {
+                let message = "this upstream has no batch API; list the deployment itself under `background_discount`";
+                return Err(self.source.fault(name, message));
+            }
             match name.get_ref().as_str() {
                 "standard" => classes[0] = self.class(name, class, classes[0].clone())?,
                 other => classes.push(self.class(name, class, Class::named(other))?),
@@ -220,6 +224,7 @@ impl Matrix<'_> {
             when_full: written.when_full,
             modules: self.modules(written.modules.as_deref())?,
             is_batch: written.batch,
+            model: written.model.as_ref().map(|model| self.source.name(model)).transpose()?,
             ..class
         })
     }

@@ -4,6 +4,7 @@ mod airlock;
 mod copies;
 mod deployments;
 mod file;
+mod jobs;
 mod lifecycle;
 mod names;
 mod places;
@@ -17,7 +18,7 @@ mod upstreams;
 use std::{path::Path, sync::Arc};
 
 use doorman_core::{Name, Sanitizer};
-use doorman_gateway::{Endpoint, Limits, Setup};
+use doorman_gateway::{Endpoint, Limits, Setup, Webhook};
 use doorman_moduleid_policy::Policy;
 use doorman_sanitizer::{Airlock, Detector};
 use doorman_tier_router::Routes;
@@ -46,6 +47,7 @@ pub struct Config {
     pub(crate) sections: Sections,
     pub(crate) node: Option<String>,
     pub(crate) copies: Vec<LedgerCopy>,
+    pub(crate) webhooks: Vec<jobs::Webhook>,
     pub(crate) limits: Limits,
     pub(crate) sites: Vec<Site>,
     pub(crate) routes: Routes,
@@ -73,6 +75,7 @@ impl Config {
             limits: server::limits(&source, &file)?,
             routes: routes::resolve(&source, &file, &sites, &policy)?,
             copies: copies::resolve(&source, &file)?,
+            webhooks: jobs::webhooks(&source, &file)?,
             policy,
             node: file.node,
             sites,
@@ -84,7 +87,10 @@ impl Config {
         let upstreams =
             self.sites.iter().map(|site| (&site.upstream.credential, &site.upstream.name));
         let copies = self.copies.iter().map(|copy| (&copy.credential, &copy.name));
-        upstreams.chain(copies).filter_map(|(credential, user)| Some((credential.as_ref()?, user)))
+        let optional = upstreams
+            .chain(copies)
+            .filter_map(|(credential, user)| Some((credential.as_ref()?, user)));
+        optional.chain(self.webhooks.iter().map(|hook| (&hook.credential, &hook.name)))
     }
 
     /// The standard sanitizer under this configuration's rules.
@@ -96,8 +102,16 @@ impl Config {
         self,
         sanitizer: Arc<dyn Sanitizer>,
         endpoints: HashMap<Name, Endpoint>,
+        webhooks: HashMap<Name, Webhook>,
     ) -> Setup {
-        Setup { config: self.hash, policy: self.policy, routes: self.routes, sanitizer, endpoints }
+        Setup {
+            config: self.hash,
+            policy: self.policy,
+            routes: self.routes,
+            sanitizer,
+            endpoints,
+            webhooks,
+        }
     }
 }
 

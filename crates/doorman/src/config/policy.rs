@@ -26,8 +26,11 @@ pub(super) fn resolve(source: &Source<'_>, file: &File) -> Result<Policy, Config
         }
         (policy.external_enabled, policy.external_caps) = (enabled, Caps { daily, monthly });
     }
+    let webhooks = file.webhooks.keys().map(|name| name.get_ref().as_str());
+    let webhooks = webhooks.map(|name| (name, name.into())).collect();
     for (id, written) in &file.modules {
-        let module = module(source, id, written)?;
+        let webhook = written.webhook.as_ref().map(|name| source.find("webhook", name, &webhooks));
+        let module = Module { webhook: webhook.transpose()?, ..module(source, id, written)? };
         match id.get_ref().parse() {
             Ok(id) => _ = policy.modules.insert(id, module),
             Err(InvalidModuleId) => policy.templates.push((module_pattern(source, id)?, module)),
@@ -78,6 +81,7 @@ fn module(source: &Source<'_>, id: &Text, written: &file::Module) -> Result<Modu
             tokens_per_minute: written.tokens_per_minute,
         },
         rollout: written.rollout,
+        webhook: None,
     })
 }
 
@@ -97,7 +101,7 @@ fn workflow(source: &Source<'_>, written: &file::Workflow) -> Result<Workflow, C
         first_token_timeout: written.first_token_timeout.map(Wait::get),
         max_attempts: written.max_attempts.map(Into::into),
         max_output_tokens: count(written.max_output_tokens),
-        max_queue_delay: Wait::or(written.max_queue_delay, usual.max_queue_delay),
+        max_queue_delay: written.max_queue_delay.map(Wait::get),
         require_record_ids: written.require_record_ids,
         is_bulk: written.bulk,
         hosted_tools: written.hosted_tools.clone(),

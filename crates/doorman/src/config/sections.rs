@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use doorman_core::ledger::{SectionChange, SectionEdit};
 use toml::{Table, Value};
 
-const GROUPS: [&str; 6] = ["prices", "upstreams", "deployments", "models", "workflows", "modules"];
-const READ_ONLY_AT_START: [&str; 6] = ["listen", "tls", "node", "data_dir", "limits", "ledger"];
+const GROUPS: [&str; 7] =
+    ["prices", "webhooks", "upstreams", "deployments", "models", "workflows", "modules"];
+const READ_ONLY_AT_START: [&str; 7] =
+    ["listen", "tls", "node", "data_dir", "limits", "ledger", "jobs"];
 
 /// A digest of each section's settings, blind to comments, order and layout.
 #[derive(Debug, Clone)]

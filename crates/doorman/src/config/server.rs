@@ -36,7 +36,7 @@ pub(super) fn settings(source: &Source<'_>, file: &File) -> Result<Settings, Con
 }
 
 pub(super) fn limits(source: &Source<'_>, file: &File) -> Result<Limits, ConfigError> {
-    let default = Limits::default();
+    let default = Limits { jobs: super::jobs::settings(file), ..Limits::default() };
     let Some(section) = &file.limits else { return Ok(default) };
     let given = section.get_ref();
     let bytes = |megabytes: NonZeroU32| (megabytes.get() as usize) << 20;
@@ -45,6 +45,7 @@ pub(super) fn limits(source: &Source<'_>, file: &File) -> Result<Limits, ConfigE
         buffered_bytes: given.buffered_mb.map_or(default.buffered_bytes, bytes),
         client_timeout: Wait::or(given.client_timeout, default.client_timeout),
         keep_alive: Wait::or(given.keep_alive, default.keep_alive),
+        ..default
     };
     if limits.buffered_bytes < 3 * limits.body_bytes {
         let message = "`buffered_mb` must be at least three times `body_mb`: a call holds its request as \

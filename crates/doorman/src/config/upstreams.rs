@@ -24,6 +24,7 @@ pub(crate) struct Site {
     /// Its `url`, and then its replicas'.
     pub(crate) urls: Vec<Uri>,
     pub(crate) queue: Option<QueueSettings>,
+    pub(crate) job_concurrency: usize,
     pub(crate) lifecycle: Option<Lifecycle>,
     /// What prints its credential, and how often that is run.
     pub(crate) token: Option<(Program, Duration)>,
@@ -81,6 +82,7 @@ fn upstream(
         cool_down: Wait::or(written.breaker.cool_down, usual.cool_down),
     };
     Ok(Site {
+        job_concurrency: super::jobs::concurrency(written),
         lifecycle: lifecycle.transpose()?,
         token,
         upstream: Arc::new(upstream),

@@ -97,7 +97,7 @@ impl Builder {
         Self { sanitizer: Some(sanitizer), ..self }
     }
 
-    /// In place of the vault's. With neither these nor the master key, seals last until the node stops.
+    /// In place of the vault's. With neither these nor the master key, seals and jobs last until the node stops.
     pub fn seals(self, seals: Arc<dyn Seals>) -> Self {
         Self { seals: Some(seals), ..self }
     }
@@ -123,6 +123,7 @@ impl Builder {
         let admitted_at = store.revision().await?;
         store.admit_gateway().await?;
         let mut custody = Custody { vault: None, signing: None };
+        let mut job_seals: Option<Arc<dyn Seals>> = None;
         let fixed = |sanitizer: Arc<dyn Sanitizer>| {
             Box::new(move |_: &Config| sanitizer.clone()) as SanitizerFor
         };
@@ -138,6 +139,7 @@ impl Builder {
                     custody.vault.insert(Arc::new(vault)).clone()
                 });
                 seals.get_or_insert_with(|| Arc::new(ModuleSeals::under(&keys.placeholders)));
+                job_seals = Some(Arc::new(ModuleSeals::under(&keys.jobs)));
                 let key = keys.placeholders.into_bytes();
                 let airlock = Box::new(move |config: &Config| config.airlock(key.clone()));
                 let ledger = match ledger {
@@ -177,12 +179,14 @@ impl Builder {
         let endpoints = Endpoints::new(egress, fleet.clone());
         let (reloader, setup) =
             Reloader::start(home, config, endpoints, sanitizer_for, ledger.clone()).await?;
+        let seals = seals.unwrap_or_else(|| Arc::new(ModuleSeals::temporary()));
         let ports = Ports {
             ledger: ledger.clone(),
             clock: clock.clone(),
             credentials: credentials.clone(),
             claims: store.clone(),
-            seals: seals.unwrap_or_else(|| Arc::new(ModuleSeals::temporary())),
+            jobs: (store.clone(), job_seals.unwrap_or_else(|| seals.clone())),
+            seals,
             conversations: store.clone(),
             budgets,
         };
@@ -199,6 +203,7 @@ impl Builder {
         for (name, user) in wanted.iter().filter(|(name, _)| credentials.current(name).is_none()) {
             tracing::warn!("`{user}` is disabled until `doorman-admin rotate-key {name}` is run");
         }
+        let jobs = gateway.start_jobs().await?;
         shippers.start();
 
         let (running, _) = watch::channel(());
@@ -217,6 +222,7 @@ impl Builder {
             reload,
             running,
             upkeep,
+            jobs,
             shippers,
         })
     }

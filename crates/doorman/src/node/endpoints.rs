@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use doorman_core::{Egress, Link, LinkError, Name};
-use doorman_gateway::{Endpoint, Queue};
+use doorman_gateway::{Endpoint, Queue, Webhook};
 use doorman_key_vault::RenewedToken;
 use doorman_tier_router::Breaker;
 use foldhash::HashMap;
@@ -33,6 +33,7 @@ pub(crate) fn endpoints(
             upstream: site.upstream.clone(),
             links: links(egress, site)?,
             queue: site.queue.map(|settings| Arc::new(Queue::new(settings))),
+            job_concurrency: site.job_concurrency,
             breaker: Arc::new(Breaker::new(site.breaker)),
             rate: site.rate,
             token: None,
@@ -43,8 +44,21 @@ pub(crate) fn endpoints(
     config.sites.iter().map(endpoint).collect()
 }
 
+pub(crate) fn webhooks(
+    egress: &dyn Egress,
+    config: &Config,
+) -> Result<HashMap<Name, Webhook>, Error> {
+    let linked = config.webhooks.iter().map(|hook| {
+        let herald = egress.herald(&hook.url, hook.ca_file.as_deref());
+        let herald = herald
+            .map_err(|fault| Error::Refused(format!("the webhook `{}`: {fault}", hook.name)))?;
+        Ok((hook.name.clone(), Webhook::new(herald, hook.credential.clone())))
+    });
+    linked.collect()
+}
+
 pub(super) struct Endpoints {
-    egress: Arc<dyn Egress>,
+    pub(super) egress: Arc<dyn Egress>,
     fleet: Arc<Fleet>,
     in_force: Vec<(Site, Endpoint)>,
 }

@@ -12,14 +12,14 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use doorman_core::{Format, Store, ledger::Ledger};
-use doorman_gateway::{Gateway, Intent, Rejection, Reply};
+use doorman_gateway::{Accepted, Counter, Gateway, Intent, JobRunner, Rejection, Reply};
 use http_body_util::Full;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 pub use builder::Builder;
-pub(crate) use endpoints::{endpoints, faulty, links};
+pub(crate) use endpoints::{endpoints, faulty, links, webhooks};
 use fleet::Fleet;
 pub(crate) use follower::controls;
 pub(crate) use outbox::Outbox;
@@ -44,6 +44,7 @@ pub struct Doorman {
     /// Closing it ends the upkeep.
     running: watch::Sender<()>,
     upkeep: JoinSet<()>,
+    jobs: JobRunner,
     shippers: Shippers,
 }
 
@@ -74,6 +75,22 @@ impl Doorman {
         self.gateway.call(format, None, key, Ok(intent), Full::new(request.into())).await
     }
 
+    /// Makes a job of a call, as `Prefer: respond-async` does.
+    pub async fn submit(
+        &self,
+        format: Format,
+        key: &str,
+        intent: Intent,
+        request: impl Into<Bytes>,
+    ) -> Result<Accepted, Box<Rejection>> {
+        self.gateway.submit(format, None, key, Ok(intent), Full::new(request.into())).await
+    }
+
+    /// The jobs, files and batches of the holder of `key`.
+    pub fn counter(&self, key: &str, intent: Intent) -> Result<Counter, Box<Rejection>> {
+        self.gateway.counter(key, intent)
+    }
+
     /// The gateway itself, to share between tasks or to serve over HTTP.
     pub fn gateway(&self) -> Arc<Gateway> {
         self.gateway.clone()
@@ -84,7 +101,7 @@ impl Doorman {
         self.reload.notify_one();
     }
 
-    /// Waits for open calls, for up to `shutdown_grace`, then stops model servers, signs the
+    /// Waits for open calls and running jobs, for up to `shutdown_grace`, then stops model servers, signs the
     /// ledger and sends its last copies. A call that is still held then is closed as `interrupted` by the next start.
     pub async fn shutdown(self) -> Result<(), Error> {
         let calls_ended = async {
@@ -92,7 +109,10 @@ impl Doorman {
                 sleep(Duration::from_millis(10)).await;
             }
         };
-        _ = timeout(self.shutdown_grace, calls_ended).await;
+        _ = tokio::join!(
+            timeout(self.shutdown_grace, calls_ended),
+            self.jobs.stop(self.shutdown_grace)
+        );
         drop(self.running);
         self.upkeep.join_all().await;
         let stopped = self.fleet.stop().await;

@@ -7,7 +7,7 @@ use doorman_core::ledger::{ConfigEvent, ConfigLoad, Durability, Entry, Ledger};
 use doorman_gateway::{Gateway, Setup};
 use tokio::sync::{Notify, watch};
 
-use super::{LOOK_EVERY, endpoints::Endpoints, next_look};
+use super::{LOOK_EVERY, endpoints::Endpoints, next_look, webhooks};
 use crate::config::{self, Config, Sections};
 use crate::{Error, Home};
 
@@ -84,6 +84,7 @@ impl Reloader {
 
     /// The entry is appended before any call can use the setup, so it comes first in the ledger.
     async fn adopt(&mut self, config: Config, event: ConfigEvent) -> Result<Setup, Error> {
+        let webhooks = webhooks(&*self.endpoints.egress, &config)?;
         let endpoints = self.endpoints.follow(&config).await?;
         let sanitizer = (self.sanitizer_for)(&config);
         let sections = config.sections.clone();
@@ -98,7 +99,7 @@ impl Reloader {
             ..self.entry(event)
         }));
         self.in_force = sections;
-        Ok(config.into_setup(sanitizer, endpoints))
+        Ok(config.into_setup(sanitizer, endpoints, webhooks))
     }
 
     fn refuse(&self, error: &Error) {
@@ -107,7 +108,7 @@ impl Reloader {
         let error_message = Some(match error {
             Error::Config(fault) => format!("The file has a fault on line {}.", fault.line),
             Error::Io(..) => "The file is empty or cannot be read.".into(),
-            _ => "An upstream's certificates or proxy cannot be used.".into(),
+            _ => "An upstream's or a webhook's certificates or proxy cannot be used.".into(),
         });
         self.ledger.append(Entry::Config(ConfigLoad {
             error_message,

@@ -4,7 +4,8 @@ use std::sync::{Arc, atomic::Ordering::SeqCst};
 use std::time::Instant;
 
 use bytes::Bytes;
-use doorman_core::ledger::{Call, Completion, CostBasis, Dispatch, Entry, Origin, RolloutNote};
+use doorman_core::jobs::Job;
+use doorman_core::ledger::{Call, Completion, CostBasis, Dispatch, Origin, RolloutNote};
 use doorman_core::{Claim, KeyId, ModuleId, Name, Refusal, RequestId, Usd};
 use doorman_moduleid_policy::Workflow;
 use doorman_tier_router::{Candidate, Passed, Report};
@@ -25,12 +26,16 @@ pub(crate) struct Tab {
     pub(crate) failures: u32,
     /// Whether it has looked again, under `when_unavailable = "queue"`.
     pub(crate) has_waited: bool,
+    /// Whether it is a job whose deadline has passed.
+    pub(crate) is_overdue: bool,
     pub(crate) waits: Waits,
     /// Whether Doorman answered a count of tokens by itself.
     pub(crate) is_estimate: bool,
     /// The parameters that the last attempt went without.
     pub(crate) left_out: Vec<String>,
     pub(crate) rollout: Option<Box<RolloutNote>>,
+    /// False for a job, whose entry is stored before it is appended.
+    pub(crate) records_itself: bool,
     origin: Arc<Origin>,
     last: Option<Meter>,
     spent: Usd,
@@ -51,6 +56,8 @@ impl Tab {
             attempts: 0,
             failures: 0,
             has_waited: false,
+            is_overdue: false,
+            records_itself: true,
             waits: Waits::default(),
             is_estimate: false,
             left_out: Vec::new(),
@@ -63,6 +70,15 @@ impl Tab {
             replay_of: None,
             ending: (Completion::ClientAborted, None),
         })
+    }
+
+    pub(crate) fn open_for(desk: Arc<Desk>, job: &Job, key: KeyId) -> Box<Self> {
+        let mut tab = Self::open(desk, key);
+        let origin = tab.origin_mut();
+        (origin.request_id, origin.module_id) = (job.progress.request_id, Some(job.module.clone()));
+        (origin.job_id, origin.batch_id) = (Some(job.id), job.batch_id);
+        tab.records_itself = false;
+        tab
     }
 
     pub(crate) fn origin(&self) -> &Origin {
@@ -177,13 +193,28 @@ impl Tab {
         Receipt { cost: Some(self.spent), ..self.receipt(Meter::served) }
     }
 
-    pub(crate) fn reject(mut self: Box<Self>, fault: Fault) -> Box<Rejection> {
-        self.settle_failed(&fault);
-        let completion = match self.last.is_none() || !fault.is_upstreams() {
+    /// Ends a job's run, and gives its entry.
+    pub(crate) fn hand_over(
+        mut self: Box<Self>,
+        completion: Completion,
+        why: Option<Refusal>,
+    ) -> Call {
+        self.settle();
+        self.ending = (completion, why);
+        self.entry()
+    }
+
+    pub(crate) fn completion_of(&self, fault: &Fault) -> Completion {
+        match self.last.is_none() || !fault.is_upstreams() {
             true if self.desk.is_cut_off() => Completion::Truncated,
             true => Completion::Rejected,
             false => Completion::UpstreamError,
-        };
+        }
+    }
+
+    pub(crate) fn reject(mut self: Box<Self>, fault: Fault) -> Box<Rejection> {
+        self.settle_failed(&fault);
+        let completion = self.completion_of(&fault);
         let Fault { mut refusal, complaint, has_been_retried, .. } = fault;
         refusal.is_final |= has_been_retried;
         Box::new(Rejection {
@@ -246,16 +277,11 @@ impl Drop for Tab {
         {
             runtime.spawn(release);
         }
-        let call = self.entry();
-        let Desk { ledger, refusals, clock, open_calls, .. } = &*self.desk;
-        let key = &self.origin.api_key_id;
-        // While the ledger is down its entries wait in memory, which refusals must not fill.
-        if self.attempts > 0 || (ledger.is_writable() && refusals.has_room(key, clock.now())) {
-            ledger.append(Entry::Call(call));
-        } else {
-            refusals.count(Some(key), clock.now());
+        if self.records_itself {
+            let call = self.entry();
+            self.desk.record(call, self.attempts > 0);
         }
-        open_calls.fetch_sub(1, SeqCst);
+        self.desk.open_calls.fetch_sub(1, SeqCst);
     }
 }
 

@@ -48,6 +48,7 @@ impl Tab {
             TierOutcome::Upgraded if by_provider => "provider_upgrade",
             TierOutcome::Spillover if by_provider => "provider_spillover",
             _ if by_provider => "provider_downgrade",
+            _ if self.is_overdue => "max_queue_delay",
             _ if is_observed => "rollout",
             _ => self.passed.first_reason().unwrap_or("no_deployment"),
         };

@@ -73,6 +73,12 @@ impl Request<'_> {
         }
     }
 
+    /// How many texts it has to be embedded.
+    pub fn embedded_inputs(&self) -> usize {
+        let root = (self.format == Format::Embeddings).then(|| self.root().ok()).flatten();
+        root.unwrap_or_default().get("input").each().filter(|one| one.count().is_none()).count()
+    }
+
     /// What it counts for in a rate limit before it is answered.
     pub fn tokens_taken(&self) -> u64 {
         if self.format == Format::CountTokens { 0 } else { self.input_tokens.likely }

@@ -51,6 +51,7 @@ pub(crate) struct Class {
     pub(crate) modules: Option<Vec<Text>>,
     #[serde(default)]
     pub(crate) batch: bool,
+    pub(crate) model: Option<Text>,
 }
 
 #[derive(Deserialize)]

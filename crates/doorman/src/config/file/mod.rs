@@ -2,6 +2,7 @@
 
 mod capacity;
 mod custody;
+mod jobs;
 mod lifecycle;
 mod tenants;
 
@@ -15,6 +16,7 @@ use toml::Spanned;
 
 pub(super) use capacity::{Class, Deployment, Endpoint, Model};
 pub(super) use custody::{Credential, FromCommand, Ledger, LedgerCopy};
+pub(super) use jobs::{Jobs, Webhook};
 pub(super) use lifecycle::{Driver, Lifecycle, Queue};
 pub(super) use tenants::{Module, Workflow};
 
@@ -36,6 +38,8 @@ pub(super) struct File {
     pub(super) limits: Option<Spanned<Limits>>,
     pub(super) external: Option<Spanned<External>>,
     pub(super) burst: Burst,
+    pub(super) jobs: Jobs,
+    pub(super) webhooks: Named<Webhook>,
     pub(super) sanitizer: Sanitizer,
     pub(super) prices: BTreeMap<String, Price>,
     pub(super) upstreams: Named<Upstream>,
@@ -105,6 +109,7 @@ pub(super) struct Upstream {
     #[serde(default)]
     pub(super) replicas: Vec<Text>,
     pub(super) concurrency: Option<NonZeroU32>,
+    pub(super) job_concurrency: Option<NonZeroU32>,
     pub(super) queue: Option<Queue>,
     pub(super) hourly_usd: Option<Usd>,
     pub(super) lifecycle: Option<Spanned<Lifecycle>>,

@@ -44,6 +44,7 @@ pub(crate) struct Module {
     pub(crate) reserved: Option<Reserved>,
     pub(crate) requests_per_minute: Option<NonZeroU32>,
     pub(crate) tokens_per_minute: Option<NonZeroU32>,
+    pub(crate) webhook: Option<Text>,
     pub(crate) rollout: Option<Rollout>,
 }
 

@@ -1,0 +1,191 @@
+//! One lane's jobs, begun in order. The next begins only when the last has found its place, so a
+//! lane takes no more than there is room for, and lanes take turns at an upstream.
+
+use std::collections::{HashMap, VecDeque};
+use std::{sync::Arc, time::Duration};
+
+use doorman_core::jobs::{Job, Part};
+use doorman_jobs::{Outcome, Verdict};
+use tokio::sync::Notify;
+use tokio::task::{self, JoinError, JoinSet};
+use tokio::time::{Instant, sleep};
+
+use super::closing::{Closing, MOST_FAILURES};
+use super::run::{self, Ran};
+use super::turn::Place;
+use super::wave::Packing;
+use super::{Background, persist};
+
+const FIRST_LEASE: usize = 16;
+const LARGEST_LEASE: usize = 512;
+const BYTES_AT_ONCE: usize = 4 << 20;
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+/// A lane rests once so many jobs in a row have found no room.
+const MOST_WAITS: usize = 16;
+const REST: Duration = Duration::from_secs(1);
+
+struct Lane {
+    background: Arc<Background>,
+    name: String,
+    leased: VecDeque<Job>,
+    /// The requests of the first of those.
+    requests: VecDeque<Option<Vec<u8>>>,
+    lease: (usize, Instant),
+    tasks: JoinSet<Ran>,
+    running: HashMap<task::Id, Job>,
+    /// The run that has no place yet, and its way to say that it has.
+    placing: Option<(task::Id, Arc<Notify>)>,
+    packing: Option<Packing>,
+    closings: Vec<Closing>,
+    waits: usize,
+    rests_until: Instant,
+}
+
+/// Works until the lane has nothing to begin and nothing running, and gives how long it then rests.
+pub(super) async fn work(background: Arc<Background>, name: String) -> Duration {
+    let mut lane = Lane {
+        background,
+        name,
+        leased: VecDeque::new(),
+        requests: VecDeque::new(),
+        lease: (FIRST_LEASE / 2, Instant::now()),
+        tasks: JoinSet::new(),
+        running: HashMap::new(),
+        placing: None,
+        packing: None,
+        closings: Vec::new(),
+        waits: 0,
+        rests_until: Instant::now(),
+    };
+    loop {
+        if lane.placing.is_none() && !lane.begin_next().await {
+            lane.put_back();
+            lane.submit(false).await;
+            if lane.running.is_empty() {
+                return lane.rests_until.saturating_duration_since(Instant::now());
+            }
+        }
+        let placed = lane.placing.as_ref().map(|(_, placed)| placed.clone()).unwrap_or_default();
+        tokio::select! {
+            biased;
+            Some(ended) = lane.tasks.join_next_with_id() => lane.take(ended).await,
+            () = placed.notified(), if lane.placing.is_some() => lane.placing = None,
+            () = sleep(LOOK_EVERY) => lane.look().await,
+        }
+    }
+}
+
+impl Lane {
+    async fn begin_next(&mut self) -> bool {
+        let background = self.background.clone();
+        if background.is_stopping() || Instant::now() < self.rests_until {
+            return false;
+        }
+        if self.leased.is_empty() {
+            self.store().await;
+            // Leases that are used up slowly are small, so that few jobs look begun and are not.
+            let (last, leased_at) = self.lease;
+            let size = if leased_at.elapsed() < REST { last * 2 } else { last / 2 }
+                .clamp(1, LARGEST_LEASE);
+            self.leased = persist(|| background.queue.lease(&self.name, size)).await.into();
+            if !self.leased.is_empty() {
+                background.pace(self.leased.len()).await;
+                self.lease = (size, Instant::now());
+            }
+        }
+        if self.requests.is_empty() && !self.leased.is_empty() {
+            let jobs = &*self.leased.make_contiguous();
+            self.requests =
+                persist(|| background.queue.open_parts(jobs, Part::Request, BYTES_AT_ONCE))
+                    .await
+                    .into();
+        }
+        let Some((job, request)) = self.leased.pop_front().zip(self.requests.pop_front()) else {
+            return false;
+        };
+        let place = Place { placed: Arc::default(), joins_a_wave: self.packing.is_some() };
+        let placed = place.placed.clone();
+        let task = self.tasks.spawn(run::run(background, job.clone(), request, place)).id();
+        self.running.insert(task, job);
+        self.placing = Some((task, placed));
+        true
+    }
+
+    /// Takes what came of a run, and of any others that have ended.
+    async fn take(&mut self, first: Result<(task::Id, Ran), JoinError>) {
+        let (mut next, mut is_urgent) = (Some(first), false);
+        while let Some(ended) = next {
+            let task = ended.as_ref().map_or_else(JoinError::id, |(task, _)| *task);
+            self.placing.take_if(|(placing, _)| *placing == task);
+            match (ended, self.running.remove(&task)) {
+                (Ok((_, Ran::Boarded(job, boarding))), _) => {
+                    self.waits = 0;
+                    self.board(*job, *boarding).await;
+                }
+                (Ok((_, Ran::Closed(closing))), _) => {
+                    is_urgent |= closing.was_sent();
+                    self.note(*closing);
+                }
+                (Err(_), job) => self.closings.extend(job.map(after_a_panic)),
+            }
+            next = self.tasks.try_join_next_with_id();
+        }
+        if is_urgent {
+            self.store().await;
+        }
+    }
+
+    fn note(&mut self, closing: Closing) {
+        self.waits = if closing.had_no_room() { self.waits + 1 } else { 0 };
+        if let Some(rest) = closing.holds_up_lane.or((self.waits >= MOST_WAITS).then_some(REST)) {
+            (self.rests_until, self.waits) = (self.rests_until.max(Instant::now() + rest), 0);
+            self.lease.0 = FIRST_LEASE / 2;
+        }
+        self.closings.push(closing);
+    }
+
+    async fn board(&mut self, job: Job, boarding: super::Boarding) {
+        if self.packing.as_ref().is_some_and(|packing| !packing.has_room_for(&boarding)) {
+            self.submit(true).await;
+        }
+        match &mut self.packing {
+            Some(packing) if packing.is_for(&boarding) => packing.add(job, boarding),
+            // It waits for a wave of its own kind.
+            Some(_) => self.closings.push(boarding.abandon(job, REST)),
+            None => self.packing = Some(Packing::begin(&self.background, job, boarding).await),
+        }
+    }
+
+    /// For when nothing has happened for a while.
+    async fn look(&mut self) {
+        if self.leased.iter().any(|job| self.background.is_cancelling(job.id)) {
+            self.put_back();
+        }
+        self.submit(false).await;
+    }
+
+    fn put_back(&mut self) {
+        self.requests.clear();
+        self.closings.extend(self.leased.drain(..).map(|job| Outcome::untouched(job).into()));
+    }
+
+    async fn submit(&mut self, is_full: bool) {
+        self.store().await;
+        if let Some(packing) = self.packing.take() {
+            packing.submit(&self.background, is_full).await;
+        }
+    }
+
+    async fn store(&mut self) {
+        self.background.close(std::mem::take(&mut self.closings)).await;
+    }
+}
+
+/// A dispatch that it left open is closed by the next start.
+fn after_a_panic(mut job: Job) -> Closing {
+    job.progress.request_id = doorman_core::RequestId::random();
+    job.progress.note = Some("Doorman itself failed on this job; see its log.".into());
+    Outcome { job, verdict: Verdict::Retry { most: MOST_FAILURES, hint: None }, content: None }
+        .into()
+}

@@ -1,0 +1,173 @@
+//! An attempt at a batch API: scrubbed and funded like any other, and then held for its wave.
+
+use std::{sync::Arc, time::Duration};
+
+use doorman_core::jobs::Job;
+use doorman_core::ledger::{Call, Completion, Dispatch, Ingestion, TierOutcome};
+use doorman_core::{Api, Code, Format, Outbound, Refusal, Scrubbed, Usd};
+use doorman_jobs::{Outcome, Verdict};
+use doorman_moduleid_policy::{Caller, Funds};
+use doorman_tier_router::Candidate;
+use doorman_wire::Conversation;
+use serde::{Deserialize, Serialize};
+
+use crate::background::closing::{Closing, Dispatched, Run};
+use crate::background::{Turn, turn::not_yet};
+use crate::errand::{Errand, Step};
+use crate::{
+    Endpoint, Setup, conversation, fault::ledger_down, meter::Meter, parcel::Parcel, tab::Tab,
+};
+
+/// Under Gemini's 20 MB. Others take a larger item in a wave of its own.
+pub(super) const MOST_WAVE_BYTES: usize = 16 << 20;
+
+pub(crate) struct Boarding {
+    pub(super) candidate: Arc<Candidate>,
+    pub(super) request: Scrubbed<Outbound>,
+    pub(super) dispatch: Dispatch,
+    pub(super) funds: Funds,
+    /// The texts that it has to be embedded.
+    pub(super) inputs: usize,
+    pub(super) ticket: Ticket,
+    /// What it was permitted by.
+    pub(super) judged: (Arc<Caller>, Arc<Setup>),
+    /// Its entry so far, once its tab has handed that over.
+    pub(in crate::background) call: Option<Call>,
+}
+
+/// What, with its request and its entry so far, turns a provider's answer into the caller's and a cost.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ticket {
+    pub(super) most_output: u64,
+    tool_fee_picos: u128,
+    pub(super) conversation: Option<Conversation>,
+    /// What its placeholders stand for.
+    pub(super) originals: Option<Vec<u8>>,
+}
+
+/// The stored form. `postcard` has no schema evolution, so a change is a new variant.
+#[derive(Serialize, Deserialize)]
+enum Kept<'a, T> {
+    V1 { ticket: T, call: &'a str },
+}
+
+impl Ticket {
+    pub(super) fn tool_fee(&self) -> Usd {
+        Usd::from_picos(self.tool_fee_picos)
+    }
+
+    pub(super) fn kept(&self, call: &Option<Call>) -> Vec<u8> {
+        let call = &serde_json::to_string(call).expect("an entry is plain data");
+        postcard::to_stdvec(&Kept::V1 { ticket: self, call })
+            .expect("writing to memory cannot fail")
+    }
+
+    pub(super) fn read(kept: &[u8]) -> Option<(Self, Call)> {
+        let Kept::V1 { ticket, call } = postcard::from_bytes(kept).ok()?;
+        Some((ticket, serde_json::from_str(call).ok()?))
+    }
+}
+
+impl Turn<'_> {
+    pub(crate) async fn board(
+        &self,
+        errand: &Errand<'_>,
+        endpoint: &Endpoint,
+        (candidate, format): (&Arc<Candidate>, Format),
+        step: Step<'_>,
+        tab: &mut Tab,
+    ) -> Result<Box<Boarding>, Refusal> {
+        let desk = errand.desk;
+        if !self.place.joins_a_wave {
+            self.may_begin_a_wave(endpoint)?;
+        }
+        let mut parcel = Parcel::pack(errand, endpoint, (candidate, format), step).await?;
+        if endpoint.upstream.api == Api::Gemini && parcel.outbound.body().size() > MOST_WAVE_BYTES {
+            let message = "A request for Gemini's batch API can have at most 16 MB.";
+            return Err(
+                Refusal::new(Code::InvalidRequest, message).because("too_large_for_a_batch")
+            );
+        }
+        let funds = desk.quotas.fund(
+            &errand.permit,
+            errand.purse,
+            tab.origin(),
+            parcel.ask,
+            desk.clock.now(),
+        );
+        let funds = funds.map_err(|shortfall| shortfall.refusal)?;
+        let conversation = match conversation::is_held(errand, &parcel) {
+            true => Some(conversation::keep(errand, &parcel).await?),
+            false => None,
+        };
+        if !desk.ledger.is_writable() {
+            return Err(ledger_down());
+        }
+        let originals =
+            parcel.scrubbing.as_ref().and_then(|done| Some(done.originals.as_ref()?.export()));
+        let meter = Meter::new(errand, candidate, &mut parcel, (funds, Vec::new(), None));
+        let tool_fee_picos = meter.tool_fee.picos();
+        Ok(Box::new(Boarding {
+            candidate: candidate.clone(),
+            dispatch: tab.begin(meter, errand.setup.config.clone(), parcel.credential_version),
+            funds: tab.meter().take_funds(),
+            inputs: errand.request.embedded_inputs(),
+            ticket: Ticket {
+                most_output: parcel.worst_case.output,
+                tool_fee_picos,
+                conversation,
+                originals,
+            },
+            request: parcel.outbound,
+            judged: (self.caller.clone(), self.setup.clone()),
+            call: None,
+        }))
+    }
+
+    fn may_begin_a_wave(&self, endpoint: &Endpoint) -> Result<(), Refusal> {
+        let (background, upstream) = (self.background, &endpoint.upstream.name);
+        background.site(upstream).admit()?;
+        let spacing =
+            background.waves.left_to_gather(&self.job.lane, upstream, background.settings().gather);
+        let Some(spacing) =
+            spacing.filter(|_| background.books.len() < background.settings().in_batches)
+        else {
+            return Err(not_yet(
+                "It waits for earlier batches at the provider to end.",
+                Duration::from_secs(1),
+            ));
+        };
+        match self.left_to_gather().max(spacing.min(self.left_of(2))) {
+            Duration::ZERO => Ok(()),
+            // An earlier wave may end meanwhile.
+            wait => Err(not_yet(
+                "It waits for others to go in one batch with.",
+                wait.min(Duration::from_secs(2)),
+            )),
+        }
+    }
+}
+
+impl Boarding {
+    /// Gives back its money, and has its job wait.
+    pub(in crate::background) fn abandon(self, job: Job, wait: Duration) -> Closing {
+        // Earlier attempts of its run are in the ledger, and must be closed.
+        let Some(call) = self.call.filter(|_| self.dispatch.attempt > 1) else {
+            return Outcome { job, verdict: Verdict::Wait(Some(wait)), content: None }.into();
+        };
+        let call = Call {
+            completion_status: Completion::Rejected,
+            tier_outcome: TierOutcome::Rejected,
+            ..call
+        };
+        let dispatched = Dispatched::Directly;
+        let run = Run {
+            call,
+            dispatched,
+            submitted_at: None,
+            completed_at: None,
+            provider_batch_id: None,
+        };
+        Closing::again(job, run, Ingestion::Unsent, Some(wait))
+    }
+}

@@ -1,0 +1,191 @@
+//! Sees a wave to its end: looks it up, polls it, cancels it, and deletes what it left.
+
+use std::{sync::Arc, time::Duration};
+
+use doorman_core::jobs::JobQuery;
+use doorman_core::{BatchQuestion, ProviderId};
+use doorman_jobs::LONGEST_BACKOFF;
+use doorman_wire::batch::{Search, Standing};
+use tokio::time::{Instant, timeout};
+
+use super::ingest::Remainder;
+use super::provider::{Provider, Trouble};
+use super::{Stage, Wave};
+use crate::background::{Background, persist};
+
+/// In multiples of the shortest wait between polls.
+const LONGEST_BETWEEN_POLLS: u32 = 60;
+
+/// A request that was on its way at a crash may yet make a batch, so it is looked for for this long.
+const POLLS_TO_BE_SURE: u32 = 10;
+
+/// A provider that cannot be asked for so long is given up on.
+const LONGEST_TROUBLE: Duration = Duration::from_hours(24);
+
+struct Follower {
+    background: Arc<Background>,
+    wave: Wave,
+    since: Instant,
+    has_cancelled: bool,
+}
+
+pub(super) async fn to_its_end(background: Arc<Background>, wave: Wave) {
+    let poll = background.settings().poll;
+    let mut follower = Follower {
+        background: background.clone(),
+        wave,
+        since: Instant::now(),
+        has_cancelled: false,
+    };
+    let mut troubled_since: Option<Instant> = None;
+    loop {
+        let cancellation = background.waves.cancellations.notified();
+        let wait = match follower.step().await {
+            Ok(Some(wait)) => {
+                troubled_since = None;
+                wait
+            }
+            Ok(None) => break,
+            Err(Trouble { fault, .. }) => {
+                let (why, id) = (fault.refusal, follower.wave.id);
+                let troubled = troubled_since.get_or_insert_with(|| {
+                    tracing::warn!(
+                        "the batch {id} cannot be followed, and is tried again: {}",
+                        why.message
+                    );
+                    Instant::now()
+                });
+                let is_unwanted = troubled.elapsed() > poll * LONGEST_BETWEEN_POLLS
+                    && follower.wave.stage != Stage::Clearing
+                    && !follower.is_wanted().await;
+                if troubled.elapsed() > LONGEST_TROUBLE || is_unwanted {
+                    tracing::error!(
+                        "the batch {id} is given up, with whatever it left at the provider"
+                    );
+                    break follower
+                        .give_up(format!("Its batch could not be followed. {}", why.message))
+                        .await;
+                }
+                why.retry_after.unwrap_or(troubled.elapsed().max(poll)).min(LONGEST_BACKOFF)
+            }
+        };
+        _ = timeout(wait, cancellation).await;
+    }
+    persist(|| background.queue.store().keep_wave(follower.wave.id, None)).await;
+    background.waves.open.lock().remove(&follower.wave.id);
+}
+
+impl Follower {
+    /// Gives the wait before the next step, if there is one.
+    async fn step(&mut self) -> Result<Option<Duration>, Trouble> {
+        let background = self.background.clone();
+        if self.wave.stage == Stage::Packed {
+            background.close_the_rest(&self.wave, &Remainder::Unsent).await;
+            background.advance(&mut self.wave, Stage::Clearing).await;
+        }
+        let provider = Provider::now(&background, &self.wave.upstream)?;
+        match (self.wave.stage, self.wave.batch.clone()) {
+            (Stage::Clearing, _) => self.clear(&provider).await.map(|()| None),
+            (_, Some(batch)) => self.poll(&provider, &batch).await,
+            (_, None) => self.look_up(&provider).await,
+        }
+    }
+
+    async fn look_up(&mut self, provider: &Provider<'_>) -> Result<Option<Duration>, Trouble> {
+        let (background, poll) = (provider.background, provider.background.settings().poll);
+        let is_sure = self.since.elapsed() >= poll * POLLS_TO_BE_SURE;
+        let others = persist(|| background.stored_waves()).await;
+        let others: Vec<_> = others.into_iter().filter_map(|wave| wave.batch).collect();
+        let doubt = match provider.find_batch(&self.wave, &others).await {
+            Ok(Search::Found(batch)) => {
+                self.wave.batch = Some(batch);
+                background.advance(&mut self.wave, Stage::Submitted).await;
+                return Ok(Some(Duration::ZERO));
+            }
+            Ok(_) if !is_sure => return Ok(Some(poll)),
+            Ok(Search::Alike(batch)) => {
+                format!("The provider has the batch {}, which may be it.", batch.as_str())
+            }
+            Ok(_) => {
+                background.advance(&mut self.wave, Stage::Packed).await;
+                return Ok(Some(Duration::ZERO));
+            }
+            Err(trouble) if trouble.is_not_there() => {
+                "The provider does not list its batches.".into()
+            }
+            Err(trouble) => return Err(trouble),
+        };
+        self.give_up(format!("Doorman never learnt whether its batch was taken. {doubt}")).await;
+        Ok(None)
+    }
+
+    async fn poll(
+        &mut self,
+        provider: &Provider<'_>,
+        batch: &ProviderId,
+    ) -> Result<Option<Duration>, Trouble> {
+        let (background, poll) = (provider.background, provider.background.settings().poll);
+        let site = background.site(&self.wave.upstream);
+        // Gemini's answer to a poll has the results in it.
+        let turn = site.ingesting.lock().await;
+        let answer = provider.ask(BatchQuestion::Poll(batch)).await?;
+        let standing = provider.read(answer, |body| Standing::read(provider.api(), body)).await?;
+        if standing.has_ended {
+            self.wave.result_files.clone_from(&standing.files);
+            if !provider.take_in(&self.wave, standing).await? {
+                return Ok(None);
+            }
+            background.advance(&mut self.wave, Stage::Clearing).await;
+            background.queue.nudge();
+            return Ok(Some(Duration::ZERO));
+        }
+        drop(turn);
+
+        let now = background.desk.clock.now();
+        let left = Duration::try_from(self.wave.deadline.duration_since(now)).unwrap_or_default();
+        if !self.has_cancelled && (left.is_zero() || !self.is_wanted().await) {
+            // It may have ended meanwhile, which the next poll shows.
+            self.has_cancelled = provider.ask(BatchQuestion::Cancel(batch)).await.is_ok();
+            if self.has_cancelled {
+                self.since = Instant::now();
+            }
+        }
+        let wait = (self.since.elapsed() / 10).clamp(poll, poll * LONGEST_BETWEEN_POLLS);
+        Ok(Some(if left.is_zero() { wait } else { wait.min(left) }))
+    }
+
+    async fn clear(&mut self, provider: &Provider<'_>) -> Result<(), Trouble> {
+        let wave = &mut self.wave;
+        if provider.takes_files() && wave.input_file.is_none() {
+            // An upload that is still arriving would not be listed yet.
+            tokio::time::sleep(provider.background.settings().poll).await;
+            match provider.find_file(wave).await {
+                Ok(Search::Found(file)) => wave.input_file = Some(file),
+                Err(trouble) if !trouble.is_not_there() => return Err(trouble),
+                _ => {}
+            }
+        }
+        let files = wave.input_file.iter().chain(&wave.result_files).map(BatchQuestion::DeleteFile);
+        let batch =
+            wave.batch.iter().filter(|_| !provider.takes_files()).map(BatchQuestion::Delete);
+        for deletion in Vec::from_iter(files.chain(batch)) {
+            match provider.ask(deletion).await {
+                Ok(answer) => _ = provider.read(answer, |_| Some(())).await,
+                Err(trouble) if trouble.is_not_there() => {}
+                Err(trouble) => return Err(trouble),
+            }
+        }
+        Ok(())
+    }
+
+    async fn is_wanted(&self) -> bool {
+        let wanted =
+            self.background.queue.store().jobs(JobQuery::WantedInWave(self.wave.id), 1).await;
+        wanted.map_or(true, |jobs| !jobs.is_empty())
+    }
+
+    /// What it left at the provider stays there, since it may be the only copy of the answers.
+    async fn give_up(&self, why: String) {
+        self.background.close_the_rest(&self.wave, &Remainder::Uncertain(why)).await;
+    }
+}
