@@ -1,8 +1,9 @@
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use doorman_core::jobs::{Job, JobId, JobOrder, JobQuery, JobStore, Part, Subject};
 use doorman_core::{Clock, Code, ModuleId, Refusal, Seals, StoreError};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::Outcome;
@@ -13,6 +14,8 @@ pub struct Queue {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) keep: Duration,
     pub(crate) new_work: Notify,
+    /// The lanes whose rest is to end early.
+    pub(crate) woken: Mutex<HashSet<String>>,
     seals: Arc<dyn Seals>,
 }
 
@@ -38,7 +41,7 @@ impl Queue {
         clock: Arc<dyn Clock>,
         keep: Duration,
     ) -> Self {
-        Self { store, seals, clock, keep, new_work: Notify::new() }
+        Self { store, seals, clock, keep, new_work: Notify::new(), woken: Mutex::default() }
     }
 
     /// For what holds no content, and so needs no seal.
@@ -109,8 +112,14 @@ impl Queue {
         self.store.forget(now, now.checked_sub(self.keep).unwrap_or(Timestamp::MIN)).await
     }
 
+    /// Ends the rest of `lane`, since what it waits for may have come.
+    pub fn wake(&self, lane: &str) {
+        self.woken.lock().insert(lane.into());
+        self.nudge();
+    }
+
     /// Has the runner look for work now.
-    pub fn nudge(&self) {
+    pub(crate) fn nudge(&self) {
         self.new_work.notify_waiters();
     }
 

@@ -34,7 +34,12 @@ impl Queue {
                 let (task, free) = ended.unwrap_or_else(|panic| (panic.id(), Instant::now()));
                 free_at.extend(at_work.remove(&task).map(|lane| (lane, Some(free))));
             }
-            free_at.retain(|_, free| free.is_none_or(|free| free > Instant::now()));
+            // One that is still at work is woken when it would begin to rest.
+            let is_at_work = |lane: &String| free_at.get(lane) == Some(&None);
+            let woken: Vec<_> = self.woken.lock().extract_if(|lane| !is_at_work(lane)).collect();
+            free_at.retain(|lane, free| {
+                free.is_none_or(|free| free > Instant::now() && !woken.contains(lane))
+            });
             // If the store fails, whoever adds or settles work says so.
             let mut lanes = self.store.lanes(self.clock.now()).await.unwrap_or_default();
             lanes.retain(|lane| lane.starts_with(kind) && !free_at.contains_key(lane));

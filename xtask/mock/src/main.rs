@@ -1,5 +1,6 @@
 //! `doorman-mock ADDRESS whole|stream|held INPUTS` gives every call of one API the same reply, prepared in advance.
 
+mod batch;
 mod reply;
 
 use std::error::Error;
@@ -52,8 +53,9 @@ async fn serve(mut connection: TcpStream, replies: &[reply::Reply]) -> io::Resul
                 connection.write_all(write.as_bytes()).await?;
             }
         } else {
-            // A health check.
-            connection.write_all(reply::models().as_bytes()).await?;
+            // What is for no batch is a health check.
+            let answer = batch::answer(&received[..length]).unwrap_or_else(reply::models);
+            connection.write_all(answer.as_bytes()).await?;
         }
         received.drain(..length);
     }

@@ -12,17 +12,12 @@ pub type Reply = (&'static str, Vec<String>);
 
 /// Embeddings are short, so that their answer is about as long as the others.
 pub fn whole(inputs: usize) -> Vec<Reply> {
-    let message = format!(r#"{{"role":"assistant","content":"{ANSWER}"}}"#);
-    let choice = format!(r#"{{"index":0,"message":{message},"finish_reason":"stop"}}"#);
     let vectors =
         |each: &dyn Fn(usize) -> String| (0..inputs).map(each).collect::<Vec<_>>().join(",");
     let data = vectors(&|index| format!(r#"{{"index":{index},"embedding":"AACAPwAAAL8="}}"#));
     let embeddings = vectors(&|_| r#"{"values":[1.0,-0.5]}"#.into());
     let bodies = [
-        (
-            "/completions",
-            format!(r#"{{{ORIGIN},"object":"chat.completion","choices":[{choice}],{USAGE}}}"#),
-        ),
+        ("/completions", completion()),
         ("/responses", response(ANSWER)),
         (
             "/messages",
@@ -39,6 +34,12 @@ pub fn whole(inputs: usize) -> Vec<Reply> {
         (":batchEmbedContents", format!(r#"{{"embeddings":[{embeddings}]}}"#)),
     ];
     bodies.into_iter().map(|(path, body)| (path, vec![json(&body)])).collect()
+}
+
+pub fn completion() -> String {
+    let message = format!(r#"{{"role":"assistant","content":"{ANSWER}"}}"#);
+    let choice = format!(r#"{{"index":0,"message":{message},"finish_reason":"stop"}}"#);
+    format!(r#"{{{ORIGIN},"object":"chat.completion","choices":[{choice}],{USAGE}}}"#)
 }
 
 pub fn models() -> String {
@@ -179,7 +180,7 @@ fn stream(
     writes
 }
 
-fn json(body: &str) -> String {
+pub fn json(body: &str) -> String {
     head("application/json", &format!("content-length: {}", body.len())) + body
 }
 

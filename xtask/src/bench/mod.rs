@@ -5,6 +5,7 @@
 
 mod cores;
 mod gateway;
+mod jobs;
 mod ledger;
 mod measure;
 mod open_streams;
@@ -39,6 +40,9 @@ pub(crate) struct Options {
     /// Measure only what each route costs beside chat, which a run with no choice of rows ends with
     #[arg(long, conflicts_with_all = ["rows", "only", "seconds", "ledger"])]
     routes: bool,
+    /// Measure batches, and calls beside a backlog of a million jobs, instead; it needs 4 GB of disk
+    #[arg(long, conflicts_with_all = ["rows", "only", "ledger", "routes"])]
+    jobs: bool,
     /// The length of each run
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
@@ -55,6 +59,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         return ledger::run(options);
     }
     let rig = Rig::prepare(options)?;
+    if options.jobs {
+        println!("{}", jobs::tables(&rig)?);
+        return Ok(());
+    }
     if !options.routes {
         let results: Vec<_> =
             chosen(&options.rows).map(|row| measure::row(&rig, row)).collect::<Result<_>>()?;

@@ -50,7 +50,7 @@ impl Rig {
                         .any(|row| row == Row::ManyKeys)
                         .then_some(Gateway::Crowded),
                 )
-                .filter(|gateway| !options.routes || *gateway == Gateway::Doorman)
+                .filter(|gateway| !(options.routes || options.jobs) || *gateway == Gateway::Doorman)
                 .map(|gateway| gateway.install(options.bin_dir.as_deref()))
                 .collect::<Result<_>>()?,
             target_folder: cargo::target_folder()?,

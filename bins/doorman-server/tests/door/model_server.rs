@@ -162,7 +162,7 @@ fn the_official_sdks_get_the_real_models_answers() {
 
     // What the SDK was told is what the ledger says.
     let told: Vec<Value> = serde_json::from_slice(&run.stdout).unwrap();
-    assert_eq!(told.len(), 7);
+    assert_eq!(told.len(), 10);
     for call in told {
         let entry = door.call_entry(call["request_id"].as_str().unwrap());
         crate::rig::assert_has!(entry, {

@@ -4,6 +4,7 @@ Prints what each successful call was told, for comparing with the ledger.
 """
 
 import json
+import time
 
 import anthropic
 import openai
@@ -89,5 +90,30 @@ except anthropic.BadRequestError as error:
     assert "prompt is too long" in error.message, error
 else:
     raise AssertionError("a prompt that does not fit was answered")
+
+
+def batch_of(count):
+    item = {"method": "POST", "url": "/v1/chat/completions", "body": question}
+    lines = "\n".join(json.dumps(item | {"custom_id": str(number)}) for number in range(count))
+    file = client.files.create(file=("in.jsonl", lines.encode()), purpose="batch")
+    return client.batches.create(
+        input_file_id=file.id, endpoint="/v1/chat/completions", completion_window="24h"
+    )
+
+
+def ended(batch):
+    while batch.status in ("in_progress", "cancelling"):
+        time.sleep(0.05)
+        batch = client.batches.retrieve(batch.id)
+    return batch
+
+
+for line in client.files.content(ended(batch_of(3)).output_file_id).iter_lines():
+    result = json.loads(line)["response"]
+    completion = openai.types.chat.ChatCompletion.model_validate(result["body"])
+    assert "Paris" in completion.choices[0].message.content, completion
+    calls.append(told(result["request_id"], completion.usage))
+cancelled = ended(client.batches.cancel(batch_of(500).id))
+assert cancelled.status == "cancelled" and cancelled.request_counts.failed > 0, cancelled
 
 print(json.dumps(calls))

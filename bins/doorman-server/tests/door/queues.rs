@@ -185,3 +185,16 @@ fn a_prompt_too_long_for_one_model_is_not_blamed_while_a_larger_one_is_only_busy
     (0..3).for_each(|_| _ = door.chat("chat").send());
     assert!(door.chat("chat").send().refused(503, "tier_capacity_unavailable").contains("`far`"));
 }
+
+#[test]
+fn a_last_resort_that_has_not_queued_yet_has_all_of_its_time() {
+    let ((near, gate), far) = (Upstream::gated(), Upstream::answering());
+    let door =
+        two_tiers(&near, &far, "concurrency = 1\nqueue.wait = \"2m\"", "max_output_tokens = 5");
+    let _first = door.chat("only").begin();
+    near.wait_for_chats(1);
+    let second = door.chat("only").field("max_tokens", 6.into()).begin();
+    wait_until_queued(&door, 1);
+    drop(gate);
+    Response::read(second).ok();
+}

@@ -76,9 +76,12 @@ impl Rules {
             }
             // Whatever it is called, what is paid for each time must not go on for ever.
             Code::UpstreamError | Code::RateLimited | Code::Overloaded if has_cost => retry,
-            Code::Overloaded | Code::LedgerUnavailable | Code::BudgetHeld | Code::RateLimited => {
-                all_wait(hint.unwrap_or(MOMENT))
-            }
+            // The end of a wave may wake the lane early.
+            Code::Overloaded | Code::BudgetHeld => (
+                Verdict::Wait(Some(Duration::ZERO)),
+                Some(hint.unwrap_or(MOMENT).min(LONGEST_BACKOFF)),
+            ),
+            Code::LedgerUnavailable | Code::RateLimited => all_wait(hint.unwrap_or(MOMENT)),
             _ if fault.is_busy() => hint.map_or((Verdict::Wait(None), None), all_wait),
             // The credential, the account or the configuration is at fault, and the operator may mend it.
             Code::UpstreamError if is_final => all_wait(LONGEST_BACKOFF),

@@ -64,31 +64,7 @@ impl Exchange<'_> {
 
     /// What the API that was called answers when its model says `text`, for 10 tokens in and 5 out.
     pub(crate) fn plain_answer(&self, text: &str) -> Value {
-        let (usage, path) = (json!({"input_tokens": 10, "output_tokens": 5}), self.path());
-        match path.split('?').next().unwrap().rsplit(['/', ':']).next().unwrap() {
-            "responses" => {
-                let message = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]});
-                json!({"id": "resp_theirs", "status": "completed", "output": [message], "usage": usage})
-            }
-            "messages" => {
-                json!({"content": [{"type": "text", "text": text}], "stop_reason": "end_turn", "usage": usage})
-            }
-            "count_tokens" => json!({"input_tokens": 10}),
-            "embeddings" => {
-                json!({"data": [{"embedding": [0.5]}], "usage": {"prompt_tokens": 10, "total_tokens": 10}})
-            }
-            "batchEmbedContents" => {
-                json!({"embeddings": [{"values": [0.5]}], "usageMetadata": {"promptTokenCount": 10}})
-            }
-            "generateContent" => json!({
-                "candidates": [{"content": {"parts": [{ "text": text }]}, "finishReason": "STOP"}],
-                "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5},
-            }),
-            _ => json!({
-                "choices": [{"message": { "content": text }, "finish_reason": "stop"}],
-                "usage": {"prompt_tokens": 10, "completion_tokens": 5},
-            }),
-        }
+        plain_answer(self.path(), text)
     }
 
     pub(crate) fn send(&mut self, headers: &str, answer: Value) -> io::Result<()> {
@@ -112,5 +88,33 @@ impl Exchange<'_> {
             .iter()
             .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()));
         self.chunk(framed.collect::<String>().as_bytes())
+    }
+}
+
+pub(super) fn plain_answer(path: &str, text: &str) -> Value {
+    let usage = json!({"input_tokens": 10, "output_tokens": 5});
+    match path.split('?').next().unwrap().rsplit(['/', ':']).next().unwrap() {
+        "responses" => {
+            let message = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]});
+            json!({"id": "resp_theirs", "status": "completed", "output": [message], "usage": usage})
+        }
+        "messages" => {
+            json!({"content": [{"type": "text", "text": text}], "stop_reason": "end_turn", "usage": usage})
+        }
+        "count_tokens" => json!({"input_tokens": 10}),
+        "embeddings" => {
+            json!({"data": [{"embedding": [0.5]}], "usage": {"prompt_tokens": 10, "total_tokens": 10}})
+        }
+        "batchEmbedContents" => {
+            json!({"embeddings": [{"values": [0.5]}], "usageMetadata": {"promptTokenCount": 10}})
+        }
+        "generateContent" => json!({
+            "candidates": [{"content": {"parts": [{ "text": text }]}, "finishReason": "STOP"}],
+            "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5},
+        }),
+        _ => json!({
+            "choices": [{"message": { "content": text }, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 10, "completion_tokens": 5},
+        }),
     }
 }

@@ -1,11 +1,13 @@
 //! What the tests stand on.
 
 mod apis;
+mod batcher;
 mod certificates;
 mod client;
 mod disk;
 mod door;
 mod home;
+mod jobs;
 mod message;
 mod provider;
 mod upstream;
@@ -13,11 +15,13 @@ mod upstream;
 use std::time::{Duration, Instant};
 
 pub(crate) use apis::every_api;
+pub(crate) use batcher::{Batcher, Trouble};
 pub(crate) use certificates::Authority;
 pub(crate) use client::{Call, Response};
 pub(crate) use disk::{Disk, Fault};
 pub(crate) use door::Door;
 pub(crate) use home::Home;
+pub(crate) use jobs::{PROVIDERS, background, id_of, line, lines, names};
 pub(crate) use message::Message;
 pub(crate) use provider::{Capacity, Provider};
 pub(crate) use upstream::{Exchange, Upstream};

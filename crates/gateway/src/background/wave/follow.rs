@@ -136,7 +136,6 @@ impl Follower {
                 return Ok(None);
             }
             background.advance(&mut self.wave, Stage::Clearing).await;
-            background.queue.nudge();
             return Ok(Some(Duration::ZERO));
         }
         drop(turn);

@@ -126,7 +126,7 @@ impl Background {
             }
             tokio::select! {
                 () = self.waves.has_unfollowed.notified() => {}
-                Some(_) = followers.join_next() => self.queue.nudge(),
+                Some(_) = followers.join_next() => {}
             }
         }
     }
@@ -147,6 +147,7 @@ impl Background {
         persist(|| self.queue.store().keep_wave(wave.id, Some(&json))).await;
         if stage == Stage::Clearing {
             self.waves.open.lock().remove(&wave.id);
+            self.queue.wake(&wave.lane);
         }
     }
 }
