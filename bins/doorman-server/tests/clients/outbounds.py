@@ -23,6 +23,10 @@ class Outbound:
     def external(self) -> bool:
         return self.api not in ("vllm", "ollama", "llama-cpp")
 
+    @property
+    def batches_embeddings(self) -> bool:
+        return self.api in ("openai", "azure")
+
 
 def _chat(api: str, provider: Provider, path: str, settings: str = "") -> Outbound:
     return Outbound(

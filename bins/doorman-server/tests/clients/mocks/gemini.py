@@ -6,7 +6,7 @@ from email.message import Message
 
 from google.genai import types
 
-from mocks import gemini_prompt
+from mocks import gemini_batches, gemini_prompt
 from mocks.gemini_prompt import Body, parse
 from mocks.model import REASONING_TOKENS, Json, new_id, pieces, require, vector
 from mocks.server import Mock, Provider, Reply, Request
@@ -102,4 +102,5 @@ GEMINI = Provider(
     },
     _authenticate,
     _error,
+    batch_routes=gemini_batches.ROUTES,
 )

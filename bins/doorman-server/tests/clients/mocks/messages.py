@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from functools import partial
+from email.message import Message
 from typing import Any
 
 from anthropic import types
 from anthropic.types import beta
 
-from mocks import messages_prompt
+from mocks import messages_batches, messages_prompt
 from mocks.model import CACHE_WRITE_TOKENS, Json, Prompt, new_id, pieces, require
 from mocks.server import Mock, Provider, Reply, Request, key_or_bearer, named_event
 from mocks.shapes import check_request, checked
@@ -17,8 +17,6 @@ COUNTED_TOKENS = 4321
 
 
 def _read(mock: Mock, request: Request, shape: Any, beta_shape: Any) -> Prompt:
-    version = request.headers["anthropic-version"]
-    require(version in ("2023-06-01", "2026-10-21"), f"anthropic-version is {version}")
     check_request(request.body, beta_shape if request.headers["anthropic-beta"] else shape)
     return messages_prompt.read(request.body, mock.record)
 
@@ -95,6 +93,12 @@ def _cut(block: Json) -> tuple[Json, list[Json]]:
     return {"thinking": "", "signature": ""}, [*deltas, signature]
 
 
+def _authenticate(headers: Message, secret: str) -> None:
+    key_or_bearer("x-api-key", headers, secret)
+    version = headers["anthropic-version"]
+    require(version in ("2023-06-01", "2026-10-21"), f"anthropic-version is {version}")
+
+
 def _error(status: int, message: str) -> Json:
     kinds = {400: "invalid_request", 401: "authentication", 404: "not_found", 429: "rate_limit"}
     error = {"type": f"{kinds.get(status, 'api')}_error", "message": message}
@@ -107,6 +111,7 @@ ANTHROPIC = Provider(
         r"/v1/messages(\?beta=true)?": _messages,
         r"/v1/messages/count_tokens(\?beta=true)?": _count_tokens,
     },
-    partial(key_or_bearer, "x-api-key"),
+    _authenticate,
     _error,
+    batch_routes=messages_batches.ROUTES,
 )

@@ -9,10 +9,9 @@ from mocks import openai_rules
 from mocks.chat import Chat
 from mocks.embeddings import embeddings
 from mocks.model import Json, parts, require
+from mocks.openai_batches import Batches
 from mocks.responses import responses
-from mocks.server import Mock, Provider, Reply, Request, bearer, data_event, key_or_bearer
-
-Route = Callable[[Mock, Request], Reply]
+from mocks.server import Mock, Provider, Reply, Request, Route, bearer, data_event, key_or_bearer
 
 
 def _openai_chat_rules(body: Json) -> None:
@@ -45,6 +44,7 @@ def _azure_chat(mock: Mock, request: Request) -> Reply:
     prompt_results = {"prompt_filter_results": [{"prompt_index": 0} | safe]}
     if isinstance(reply, dict):
         return reply | prompt_results
+    assert isinstance(reply, list)
     blank = {"id": "", "model": "", "object": "", "created": 0, "choices": []}
     offsets = {"check_offset": 0, "start_offset": 0, "end_offset": 9}
     late = {"index": 0, "finish_reason": None, "content_filter_offsets": offsets} | safe
@@ -99,11 +99,14 @@ def _self_hosted(
 
 
 def _openai(routes: dict[str, Route]) -> Provider:
-    return Provider(routes | {"/v1/embeddings": embeddings}, bearer, openai_rules.error)
+    routes = routes | {"/v1/embeddings": embeddings}
+    return Provider(routes, bearer, openai_rules.error, batch_routes=Batches("/v1").routes())
 
 
-def _azure(routes: dict[str, Route]) -> Provider:
-    return Provider(routes, partial(key_or_bearer, "api-key"), openai_rules.error)
+def _azure(routes: dict[str, Route], root: str = "/openai/v1", version: str = "") -> Provider:
+    batches = Batches(root, azure=True, api_version=version).routes()
+    authenticate = partial(key_or_bearer, "api-key")
+    return Provider(routes, authenticate, openai_rules.error, batch_routes=batches)
 
 
 _CLASSIC = r"/openai/deployments/[^/]+/{}\?api-version=2024-10-21"
@@ -119,7 +122,9 @@ AZURE_CLASSIC = _azure(
     {
         _CLASSIC.format("chat/completions"): _named_by_path(_azure_chat),
         _CLASSIC.format("embeddings"): _named_by_path(embeddings),
-    }
+    },
+    "/openai",
+    "2024-10-21",
 )
 VLLM = _self_hosted(_vllm_rules, "reasoning", _vllm_embeddings)
 LLAMA_CPP = _self_hosted(_llama_cpp_rules, "reasoning_content")
