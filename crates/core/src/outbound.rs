@@ -166,7 +166,7 @@ impl Recorded<Scrubbed<Bundle>> {
             assert!(Arc::ptr_eq(&request.upstream, &bundle.upstream), "it was cleared for another");
             let job = dispatch.origin.job_id.expect("only jobs go in a bundle");
             bundle.items.push((job, request.body.joined()));
-            ledger.append(Entry::Dispatch(dispatch));
+            ledger.append(Entry::Dispatch(Dispatch { wave_id: Some(id), ..dispatch }));
             if bundle.items.len().is_multiple_of(DISPATCHES_AT_ONCE) {
                 // All are appended whatever happens, so that each has a dispatch to close.
                 _ = ledger.commit(Durability::Written).await;

@@ -71,6 +71,7 @@ fn entries_of(call: u64, model: &Dispatch) -> [Entry; 2] {
 fn model() -> Dispatch {
     let tier = ServiceTier::InteractiveStandard;
     Dispatch {
+        wave_id: None,
         origin: Arc::new(Origin {
             module_id: "support".parse().ok(),
             workflow: Some("reply".into()),

@@ -9,6 +9,7 @@ pub struct Answer<'a> {
     /// The run that got it.
     pub request_id: RequestId,
     /// The JSON of the answer or the error.
+    #[serde(with = "serde_bytes")]
     pub body: &'a [u8],
 }
 

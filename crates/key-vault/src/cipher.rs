@@ -6,7 +6,11 @@ use zeroize::Zeroizing;
 /// The stored form. `postcard` has no schema evolution, so a change is a new variant.
 #[derive(Serialize, Deserialize)]
 enum Sealed<'a> {
-    V1 { nonce: [u8; 24], ciphertext: &'a [u8] },
+    V1 {
+        nonce: [u8; 24],
+        #[serde(with = "serde_bytes")]
+        ciphertext: &'a [u8],
+    },
 }
 
 /// What a seal is for. It is authenticated and not stored, so variants must keep their order.

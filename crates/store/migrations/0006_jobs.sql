@@ -35,6 +35,7 @@ CREATE INDEX unannounced_jobs ON jobs (announce_at) WHERE announce_at IS NOT NUL
 CREATE TABLE job_parts (
     job_id TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
     part TEXT NOT NULL,
+    bytes BIGINT NOT NULL,
     sealed BLOB NOT NULL,
     PRIMARY KEY (job_id, part)
 );

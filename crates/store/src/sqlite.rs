@@ -8,7 +8,7 @@ use doorman_core::{
     StoredCredential, ledger::Change,
 };
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{SqlitePool, query, query_as, query_scalar};
+use sqlx::{ConnectOptions, SqlitePool, query, query_as, query_scalar};
 
 use crate::{admission::Admission, failed, migrate::migrate, mutations, rows};
 
@@ -34,8 +34,13 @@ impl SqliteStore {
             .synchronous(SqliteSynchronous::Full)
             // A destroyed secret must not linger in a free page.
             .pragma("secure_delete", "ON")
-            .busy_timeout(Duration::from_secs(30));
-        let pool = SqlitePoolOptions::new().max_connections(1).test_before_acquire(false);
+            .busy_timeout(Duration::from_secs(30))
+            .row_buffer_size(1024)
+            .disable_statement_logging();
+        let pool = SqlitePoolOptions::new()
+            .max_connections(1)
+            .test_before_acquire(false)
+            .acquire_slow_threshold(Duration::MAX);
         let pool = pool.connect_with(options).await;
         let pool = pool.map_err(|error| failed(format!("{}: {error}", path.display())))?;
         migrate(&pool).await?;

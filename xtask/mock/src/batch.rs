@@ -38,6 +38,7 @@ pub fn answer(request: &[u8]) -> Option<String> {
             batches.is_holding = *order == "hold";
             "{}".into()
         }
+        ("GET", ["count"]) => batches.files.iter().map(Vec::len).sum::<usize>().to_string(),
         _ => return None,
     };
     Some(reply::json(&body))

@@ -36,6 +36,7 @@ fn write_dispatch(dispatch: &Dispatch, out: &mut Vec<u8>) {
         credential_version,
         sanitized_outbound,
         tally,
+        wave_id,
         config,
     } = dispatch;
     let (entry_type, spent_usd) = ("dispatch", Some(*spent_usd).filter(|spent| !spent.is_zero()));
@@ -45,7 +46,8 @@ fn write_dispatch(dispatch: &Dispatch, out: &mut Vec<u8>) {
     write_service(service, out);
     put!(out: attempt, reserved_usd, spent_usd, credential, credential_version, sanitized_outbound);
     write_tally(tally, out);
-    put!(out: config);
+    let wave_id = wave_id.map(BySerde);
+    put!(out: wave_id, config);
 }
 
 fn write_call(call: &Call, out: &mut Vec<u8>) {
@@ -147,7 +149,7 @@ fn unless_empty<T>(items: &[T]) -> Option<BySerde<&[T]>> {
 #[cfg(test)]
 mod tests {
     use doorman_core::RequestId;
-    use doorman_core::jobs::{BatchId, JobId};
+    use doorman_core::jobs::{BatchId, JobId, WaveId};
     use serde_json::{Value, json};
 
     use super::*;
@@ -168,7 +170,8 @@ mod tests {
             "provider_request_id": "i\t", "downgrade_reason": "why", "rollout": {"mode": "shadow", "cohort": true},
             "replay_of": RequestId::random(), "dropped": [{"deployment": "e", "reason": "r"}], "input_tokens": 4,
             "output_tokens": 5, "estimated_cost_usd": "1", "cost_basis": "reserved", "inference_ms": 6, "latency_ms": 7,
-            "job_id": JobId::next(), "batch_id": BatchId::next(), "accepted_at": "2027-01-02T00:00:00Z", "ingestion_status": "unsent",
+            "job_id": JobId::next(), "batch_id": BatchId::next(), "wave_id": WaveId::next(),
+            "accepted_at": "2027-01-02T00:00:00Z", "ingestion_status": "unsent",
             "error_code": "overloaded", "error_message": "It said \"no\".",
         }) else {
             unreachable!()

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::{fs::File, path::Path, sync::Arc, thread};
 
-use doorman_core::ledger::{Checkpoint, Entry, History};
+use doorman_core::ledger::{Checkpoint, Entry, History, OpenWave};
 use doorman_core::utc_day;
 use jiff::{Timestamp, civil::Date, tz::Offset};
 
@@ -215,7 +215,8 @@ impl Appender {
         let (state, history) = (&self.state, &self.state.history);
         let saves = is_last || self.bytes_to_resume_point == 0;
         if saves {
-            let kept = (history.spending.len() + history.open_calls.len()) as u64;
+            let in_waves: usize = history.open_waves.values().map(OpenWave::count).sum();
+            let kept = (history.spending.len() + history.open_calls.len() + in_waves) as u64;
             self.bytes_to_resume_point =
                 BYTES_BETWEEN_RESUME_POINTS.max(kept * BYTES_PER_THING_KEPT);
             // A start indexes only what it reads.

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Completion, CostBasis, Dropped, JobRun, Reason, RolloutNote, TierOutcome};
-use crate::jobs::{BatchId, JobId};
+use crate::jobs::{BatchId, JobId, WaveId};
 use crate::{
     Code, ComputeTier, Format, Funding, KeyId, ModuleId, Name, RequestId, ServiceTier, Tally, Usd,
 };
@@ -128,6 +128,9 @@ pub struct Dispatch {
     /// What the sanitizer did to it.
     #[serde(flatten)]
     pub tally: Tally,
+    /// The jobs that it goes to a provider's batch API with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wave_id: Option<WaveId>,
     /// The hash of the configuration in force.
     pub config: Arc<str>,
 }

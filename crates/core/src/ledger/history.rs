@@ -5,14 +5,18 @@ use hashbrown::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Dispatch, Entry, MachineHistory, Service};
+use super::{Dispatch, Entry, MachineHistory, OpenWave, Service};
+use crate::jobs::WaveId;
 use crate::{ComputeTier, Funding, Name, Owner, RequestId, Spending, Usd, utc_day};
 
 /// What a gateway must know of its ledger to carry on after a restart: a fold over the entries.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct History {
-    /// The last attempt of each request that has no `call` entry yet.
+    /// The last attempt of each request that has no `call` entry yet, unless that is in a wave.
     pub open_calls: HashMap<RequestId, Dispatch>,
+    /// Those that are.
+    #[serde(default)]
+    pub open_waves: BTreeMap<WaveId, OpenWave>,
     /// What each owner has spent, by the day on which it was settled.
     #[serde(with = "pairs")]
     pub spending: HashMap<Owner, Spending>,
@@ -65,11 +69,25 @@ impl History {
             Entry::Dispatch(dispatch) => {
                 self.credential_uses.extend(dispatch.credential.clone().map(|name| (name, at)));
                 let spent = dispatch.spent_usd;
-                let earlier = self.open_calls.insert(dispatch.origin.request_id, dispatch);
+                let earlier = match dispatch.wave_id.zip(dispatch.origin.job_id) {
+                    Some((wave, job)) => {
+                        let wave = self
+                            .open_waves
+                            .entry(wave)
+                            .or_insert_with(|| OpenWave::like(&dispatch));
+                        wave.add(job, &dispatch);
+                        self.open_calls.remove(&dispatch.origin.request_id)
+                    }
+                    None => self.open_calls.insert(dispatch.origin.request_id, dispatch),
+                };
                 self.settle(earlier, None, spent, at);
             }
             Entry::Call(call) => {
-                let last = self.open_calls.remove(&call.origin.request_id);
+                let request_id = call.origin.request_id;
+                let in_a_wave = |history: &mut Self| {
+                    call.origin.job_id.and_then(|_| history.leave_wave(request_id))
+                };
+                let last = self.open_calls.remove(&request_id).or_else(|| in_a_wave(self));
                 let machine = last
                     .as_ref()
                     .and_then(|last| self.machines.get_mut(&last.target.selected_provider));
@@ -109,6 +127,16 @@ impl History {
             }
             Entry::Refusals(_) | Entry::Recovery(_) | Entry::Checkpoint(_) => {}
         }
+    }
+
+    fn leave_wave(&mut self, request_id: RequestId) -> Option<Dispatch> {
+        let mut waves = self.open_waves.iter_mut();
+        let (id, dispatch, left) =
+            waves.find_map(|(id, wave)| Some((*id, wave.remove(request_id)?, wave.count())))?;
+        if left == 0 {
+            self.open_waves.remove(&id);
+        }
+        Some(dispatch)
     }
 
     /// An attempt cost whatever its request's running total has grown by since its dispatch.

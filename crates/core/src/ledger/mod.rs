@@ -7,6 +7,7 @@ mod history;
 mod job;
 mod machine;
 mod outcome;
+mod wave;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ pub use history::History;
 pub use job::{Ingestion, JobRun};
 pub use machine::{MachineEntry, MachineEvent, MachineHistory, Run, Share, Uptime};
 pub use outcome::{Completion, CostBasis, Dropped, Reason, RolloutMode, RolloutNote, TierOutcome};
+pub use wave::OpenWave;
 
 /// The record of everything that happened.
 ///

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use doorman_core::jobs::{Job, JobQuery, JobState};
-use doorman_core::ledger::{Call, Dispatch, Ingestion};
+use doorman_core::ledger::{Call, Dispatch, History, Ingestion};
 use doorman_core::{ComputeTier, Name, Owner, RequestId, StoreError, Usd, utc_day};
 use doorman_moduleid_policy::Funds;
 use parking_lot::Mutex;
@@ -67,24 +67,33 @@ impl Background {
     /// Holds again what the jobs' open dispatches reserved, closes those that no wave will, and
     /// takes back every lease.
     pub(super) async fn recover(&self) -> Result<(), StoreError> {
-        let (store, now) = (self.queue.store(), self.desk.clock.now());
-        let open = self.desk.ledger.history().open_calls.into_values();
-        let mut open: Vec<_> =
-            open.filter_map(|dispatch| Some((dispatch.origin.job_id?, dispatch))).collect();
+        let History { open_calls, open_waves, .. } = self.desk.ledger.history();
+        self.reopen_all(open_calls.into_values()).await?;
+        for wave in open_waves.into_values() {
+            self.reopen_all(wave.dispatches().collect::<Vec<_>>()).await?;
+        }
+        self.queue.store().take_back(self.desk.clock.now()).await
+    }
+
+    async fn reopen_all(&self, open: impl IntoIterator<Item = Dispatch>) -> Result<(), StoreError> {
+        let open =
+            open.into_iter().filter_map(|dispatch| Some((dispatch.origin.job_id?, dispatch)));
+        let mut open: Vec<_> = open.collect();
         open.sort_by_key(|(id, _)| *id);
         for open in open.chunks(JOBS_AT_ONCE) {
             let ids: Vec<_> = open.iter().map(|(id, _)| *id).collect();
-            let jobs = store.jobs(JobQuery::Ids(&ids), ids.len()).await?;
+            let jobs = self.queue.store().jobs(JobQuery::Ids(&ids), ids.len()).await?;
             let mut closings = Vec::new();
             for (id, dispatch) in open {
-                self.books.hold(dispatch, self.desk.quotas.fund_again(dispatch, now));
+                self.books
+                    .hold(dispatch, self.desk.quotas.fund_again(dispatch, self.desk.clock.now()));
                 let job =
                     jobs.binary_search_by_key(id, |job| job.id).ok().map(|index| &jobs[index]);
                 closings.extend(self.reopen(dispatch, job));
             }
             self.close(closings).await;
         }
-        store.take_back(now).await
+        Ok(())
     }
 
     fn reopen(&self, dispatch: &Dispatch, job: Option<&Job>) -> Option<Closing> {

@@ -8,7 +8,7 @@ use doorman_core::jobs::{Job, Part};
 use doorman_jobs::{Outcome, Verdict};
 use tokio::sync::Notify;
 use tokio::task::{self, JoinError, JoinSet};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::closing::{Closing, MOST_FAILURES};
 use super::run::{self, Ran};
@@ -16,9 +16,11 @@ use super::turn::Place;
 use super::wave::Packing;
 use super::{Background, persist};
 
-const FIRST_LEASE: usize = 16;
 const LARGEST_LEASE: usize = 512;
 const BYTES_AT_ONCE: usize = 4 << 20;
+
+/// Answers that come close together are stored together.
+const LONGEST_UNSTORED: Duration = Duration::from_millis(20);
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// A lane rests once so many jobs in a row have found no room.
@@ -38,6 +40,8 @@ struct Lane {
     placing: Option<(task::Id, Arc<Notify>)>,
     packing: Option<Packing>,
     closings: Vec<Closing>,
+    /// Set while those include an answer: when they are to be stored.
+    store_by: Option<Instant>,
     waits: usize,
     rests_until: Instant,
 }
@@ -49,12 +53,13 @@ pub(super) async fn work(background: Arc<Background>, name: String) -> Duration 
         name,
         leased: VecDeque::new(),
         requests: VecDeque::new(),
-        lease: (FIRST_LEASE / 2, Instant::now()),
+        lease: (1, Instant::now()),
         tasks: JoinSet::new(),
         running: HashMap::new(),
         placing: None,
         packing: None,
         closings: Vec::new(),
+        store_by: None,
         waits: 0,
         rests_until: Instant::now(),
     };
@@ -67,8 +72,10 @@ pub(super) async fn work(background: Arc<Background>, name: String) -> Duration 
             }
         }
         let placed = lane.placing.as_ref().map(|(_, placed)| placed.clone()).unwrap_or_default();
+        let store_by = lane.store_by.unwrap_or_else(Instant::now);
         tokio::select! {
             biased;
+            () = sleep_until(store_by), if lane.store_by.is_some() => lane.store().await,
             Some(ended) = lane.tasks.join_next_with_id() => lane.take(ended).await,
             () = placed.notified(), if lane.placing.is_some() => lane.placing = None,
             () = sleep(LOOK_EVERY) => lane.look().await,
@@ -84,10 +91,10 @@ impl Lane {
         }
         if self.leased.is_empty() {
             self.store().await;
-            // Leases that are used up slowly are small, so that few jobs look begun and are not.
+            // A lane that is held up leases little, and so does a slow one, so that few jobs look begun and are not.
             let (last, leased_at) = self.lease;
-            let size = if leased_at.elapsed() < REST { last * 2 } else { last / 2 }
-                .clamp(1, LARGEST_LEASE);
+            let size = if leased_at.elapsed() < REST { last * 2 } else { last / 2 };
+            let size = size.clamp(1, LARGEST_LEASE);
             self.leased = persist(|| background.queue.lease(&self.name, size)).await.into();
             if !self.leased.is_empty() {
                 background.pace(self.leased.len()).await;
@@ -112,27 +119,13 @@ impl Lane {
         true
     }
 
-    /// Takes what came of a run, and of any others that have ended.
-    async fn take(&mut self, first: Result<(task::Id, Ran), JoinError>) {
-        let (mut next, mut is_urgent) = (Some(first), false);
-        while let Some(ended) = next {
-            let task = ended.as_ref().map_or_else(JoinError::id, |(task, _)| *task);
-            self.placing.take_if(|(placing, _)| *placing == task);
-            match (ended, self.running.remove(&task)) {
-                (Ok((_, Ran::Boarded(job, boarding))), _) => {
-                    self.waits = 0;
-                    self.board(*job, *boarding).await;
-                }
-                (Ok((_, Ran::Closed(closing))), _) => {
-                    is_urgent |= closing.was_sent();
-                    self.note(*closing);
-                }
-                (Err(_), job) => self.closings.extend(job.map(after_a_panic)),
-            }
-            next = self.tasks.try_join_next_with_id();
-        }
-        if is_urgent {
-            self.store().await;
+    async fn take(&mut self, ended: Result<(task::Id, Ran), JoinError>) {
+        let task = ended.as_ref().map_or_else(JoinError::id, |(task, _)| *task);
+        self.placing.take_if(|(placing, _)| *placing == task);
+        match (ended, self.running.remove(&task)) {
+            (Ok((_, Ran::Boarded(job, boarding))), _) => self.board(*job, *boarding).await,
+            (Ok((_, Ran::Closed(closing))), _) => self.note(*closing),
+            (Err(_), job) => self.closings.extend(job.map(after_a_panic)),
         }
     }
 
@@ -140,12 +133,16 @@ impl Lane {
         self.waits = if closing.had_no_room() { self.waits + 1 } else { 0 };
         if let Some(rest) = closing.holds_up_lane.or((self.waits >= MOST_WAITS).then_some(REST)) {
             (self.rests_until, self.waits) = (self.rests_until.max(Instant::now() + rest), 0);
-            self.lease.0 = FIRST_LEASE / 2;
+            self.lease.0 = 1;
+        }
+        if closing.was_sent() {
+            self.store_by.get_or_insert_with(|| Instant::now() + LONGEST_UNSTORED);
         }
         self.closings.push(closing);
     }
 
     async fn board(&mut self, job: Job, boarding: super::Boarding) {
+        self.waits = 0;
         if self.packing.as_ref().is_some_and(|packing| !packing.has_room_for(&boarding)) {
             self.submit(true).await;
         }
@@ -178,6 +175,7 @@ impl Lane {
     }
 
     async fn store(&mut self) {
+        self.store_by = None;
         self.background.close(std::mem::take(&mut self.closings)).await;
     }
 }

@@ -42,7 +42,7 @@ use site::Site;
 use wave::Waves;
 
 /// While calls keep the door busy, each job's share of the work takes this long.
-const PACE: Duration = Duration::from_millis(5);
+const PACE: Duration = Duration::from_millis(8);
 
 /// A trip to the store costs about as much as this many jobs.
 const LEAST_JOBS_PACED: usize = 10;

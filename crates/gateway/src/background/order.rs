@@ -26,6 +26,7 @@ enum Kept<'a> {
         route: &'a str,
         edition: Option<(&'a str, Vec<&'a str>)>,
         intent: [Option<&'a str>; 5],
+        #[serde(with = "serde_bytes")]
         body: &'a [u8],
     },
 }

@@ -147,6 +147,7 @@ impl Tab {
             credential_version,
             sanitized_outbound: meter.tally.is_some(),
             tally: meter.tally.clone().unwrap_or_default(),
+            wave_id: None,
             config,
         }
     }

@@ -14,8 +14,9 @@ const OF_FILES: [&str; 3] = [
     "DELETE FROM file_chunks WHERE (file_id, number) IN
      (SELECT file_id, number FROM files JOIN file_chunks ON file_id = id WHERE expires_at <= $1 LIMIT 8)",
     "DELETE FROM job_parts WHERE part = 'result' AND job_id IN
-     (SELECT job_id FROM files JOIN jobs USING (batch_id) JOIN job_parts ON job_id = jobs.id AND part = 'result'
-      WHERE expires_at <= $1 AND jobs.ended_at <= files.created_at AND (state = 'completed') = (source = 'output') LIMIT 2048)",
+     (SELECT job_id FROM files CROSS JOIN jobs CROSS JOIN job_parts
+      WHERE jobs.batch_id = files.batch_id AND job_id = jobs.id AND part = 'result'
+      AND expires_at <= $1 AND jobs.ended_at <= files.created_at AND (state = 'completed') = (source = 'output') LIMIT 2048)",
     "DELETE FROM files WHERE expires_at <= $1",
 ];
 

@@ -3,7 +3,6 @@ use doorman_core::StoreError;
 use doorman_core::jobs::{
     Job, JobId, JobOrder, JobQuery, JobState, Jobs, Part, Subject, Update, WaveId,
 };
-use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use sqlx::{Row, SqliteConnection, query, query_scalar};
 
@@ -107,7 +106,7 @@ impl Jobs for SqliteStore {
     async fn jobs(&self, wanted: JobQuery<'_>, most: usize) -> Result<Vec<Job>, StoreError> {
         let mut select = selection(wanted);
         let select = select.push(" LIMIT ").push_bind(most as i64).build();
-        let is_usual = !matches!(wanted, JobQuery::Ids([_, _, ..]));
+        let is_usual = !matches!(wanted, JobQuery::Ids(ids) if !ids.len().is_power_of_two());
         read_all(select.persistent(is_usual).fetch_all(&self.pool).await, rows::job)
     }
 
@@ -117,26 +116,17 @@ impl Jobs for SqliteStore {
         part: Part,
         most_bytes: usize,
     ) -> Result<Vec<(JobId, Vec<u8>)>, StoreError> {
-        // Sizes come first, since SQLite's thread would read ahead of a reader that stops.
-        let select = |columns, ids: &[JobId]| {
-            let mut select =
-                Builder::new(format!("SELECT job_id, {columns} FROM job_parts WHERE part = "));
-            push_list(select.push_bind(part.as_str()).push(" AND job_id IN "), ids);
-            select.push(" ORDER BY job_id");
-            select
-        };
-        let mut sizes = select("LENGTH(sealed)", ids);
-        let mut sizes = sizes.build().persistent(ids.len() == 1).fetch(&self.pool);
-        let (mut wanted, mut bytes) = (Vec::new(), 0);
-        while let Some(row) = sizes.try_next().await.map_err(failed)?.filter(|_| bytes < most_bytes)
-        {
-            wanted.push(rows::parsed(&row, "job_id").map_err(failed)?);
-            bytes += row.try_get::<u64, _>(1).map_err(failed)? as usize;
-        }
-        drop(sizes);
-        let mut contents = select("sealed", &wanted);
-        let contents = contents.build().persistent(wanted.len() == 1).fetch_all(&self.pool).await;
-        read_all(contents, |row| Ok((rows::parsed(row, "job_id")?, row.try_get(1)?)))
+        let mut select = Builder::new(
+            "SELECT job_id, sealed FROM (SELECT job_id, part, SUM(bytes) OVER (ORDER BY job_id) - bytes AS bytes_before
+             FROM job_parts WHERE part = ",
+        );
+        push_list(select.push_bind(part.as_str()).push(" AND job_id IN "), ids);
+        select.push(") AS sized CROSS JOIN job_parts USING (job_id, part) WHERE bytes_before < ");
+        let select = select.push_bind(i64::try_from(most_bytes).unwrap_or(i64::MAX)).build();
+        let found = select.persistent(ids.len().is_power_of_two()).fetch_all(&self.pool).await;
+        let mut found = read_all(found, |row| Ok((rows::parsed(row, "job_id")?, row.try_get(1)?)))?;
+        found.sort_by_key(|(id, _)| *id);
+        Ok(found)
     }
 
     async fn order_jobs(&self, order: JobOrder, now: Timestamp) -> Result<bool, StoreError> {
@@ -207,10 +197,13 @@ async fn keep_parts(
     let mut insert = Builder::new("INSERT INTO job_parts ");
     if !parts.is_empty() {
         insert.push_values(&parts, |mut row, (id, part, sealed)| {
-            row.push_bind(id.to_string()).push_bind(part.as_str()).push_bind(sealed);
+            row.push_bind(id.to_string())
+                .push_bind(part.as_str())
+                .push_bind(sealed.len() as i64)
+                .push_bind(sealed);
         });
     }
-    insert.push(" ON CONFLICT (job_id, part) DO UPDATE SET sealed = excluded.sealed");
+    insert.push(" ON CONFLICT (job_id, part) DO UPDATE SET bytes = excluded.bytes, sealed = excluded.sealed");
     run(insert, parts.len(), on).await
 }
 

@@ -92,9 +92,9 @@ impl Caller {
         left.sum()
     }
 
-    /// Has the mock `hold` or `release` its batches.
-    pub(super) fn tell(&self, mock: SocketAddr, order: &str) -> Result<()> {
-        json_of(self.agent.get(format!("http://{mock}/v1/{order}")).call()?).map(drop)
+    /// Has the mock `hold` or `release` its batches, or `count` the items that it has been sent.
+    pub(super) fn tell(&self, mock: SocketAddr, order: &str) -> Result<Value> {
+        json_of(self.agent.get(format!("http://{mock}/v1/{order}")).call()?)
     }
 
     fn get(&self, path: &str) -> Result<Response<Body>> {

@@ -38,8 +38,15 @@ fn batches(rig: &Rig) -> Result<String> {
         let stage = rig.stage(Row::Small)?;
         let (doorman, file) = (&stage.gateways[0], caller::file(items, bytes, model));
         let (caller, start) = (Caller::of(doorman), Instant::now());
+        caller.tell(stage.upstream, "hold")?;
         let batch = caller.create(&file)?;
         let accepted = start.elapsed().as_secs_f64();
+        // As at a real provider, all are there at once.
+        while model == "later" && caller.tell(stage.upstream, "count")? != items {
+            ensure!(!crate::process::interrupted(), "interrupted");
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+        caller.tell(stage.upstream, "release")?;
         let output = caller.wait_for(&batch)?;
         let ended = start.elapsed().as_secs_f64();
         ensure!(caller.count_lines(&output)? == items, "some items have no answer");

@@ -24,16 +24,16 @@ pub(super) enum Remainder {
     /// The provider would not take the batch.
     Refused(Refusal),
     /// It ended without running them.
-    Unfinished(Option<Timestamp>),
+    Unfinished(Timestamp),
     /// It ended, and failed them or left them out.
-    Failed(Refusal, Option<Timestamp>),
+    Failed(Refusal, Timestamp),
     Uncertain(String),
 }
 
 struct Intake<'a> {
     provider: &'a Provider<'a>,
     wave: &'a Wave,
-    ended_at: Option<Timestamp>,
+    ended_at: Timestamp,
     results: BTreeMap<JobId, Outcome>,
     bytes: usize,
     answers: u64,
@@ -42,7 +42,8 @@ struct Intake<'a> {
 impl Provider<'_> {
     /// Closes every job of a wave whose batch has ended. Says whether all its answers were found.
     pub(super) async fn take_in(&self, wave: &Wave, standing: Standing) -> Result<bool, Trouble> {
-        let (background, ended_at) = (self.background, standing.ended_at);
+        let (background, ended_at) =
+            (self.background, standing.ended_at.unwrap_or(self.background.desk.clock.now()));
         let mut intake = Intake {
             provider: self,
             wave,

@@ -59,6 +59,7 @@ impl Packing {
             && (asked.format, &asked.edition) == (next_asked.format, &next_asked.edition)
             && (&first.candidate.target, first.candidate.asked())
                 == (&next.candidate.target, next.candidate.asked())
+            && first.dispatch.service == next.dispatch.service
             && first.dispatch.credential_version == next.dispatch.credential_version
     }
 

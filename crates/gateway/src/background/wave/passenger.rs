@@ -33,7 +33,7 @@ impl Passenger<'_> {
         provider: &Provider<'_>,
         request: Option<Vec<u8>>,
         Outcome { request_id, answer, .. }: Outcome,
-        ended_at: Option<Timestamp>,
+        ended_at: Timestamp,
     ) -> Closing {
         let Some((status, body)) = answer else {
             return self.remain(&Remainder::Unfinished(ended_at));
@@ -88,10 +88,10 @@ impl Passenger<'_> {
         }
         match answer {
             Ok(answer) => {
-                let run = self.run(call, ended_at);
+                let run = self.run(call, Some(ended_at));
                 Closing::answered(self.job, run, &answer)
             }
-            Err(fault) => self.fail(call, fault, ended_at),
+            Err(fault) => self.fail(call, fault, Some(ended_at)),
         }
     }
 
@@ -123,17 +123,18 @@ impl Passenger<'_> {
                 let why = blame(
                     upstream,
                     Code::UpstreamError,
-                    "ended its batch without running this job",
+                    "ended its batch with no result for this job",
                 );
-                let completion = if self.job.is_cancelling {
-                    Completion::ClientAborted
-                } else {
-                    Completion::UpstreamError
+                let call = match self.job.is_cancelling {
+                    true => Call { completion_status: Completion::ClientAborted, ..call },
+                    false => ended(call, Completion::UpstreamError, &why),
                 };
-                let run = self.run(ended(call, completion, &why), *ended_at);
+                let run = self.run(call, Some(*ended_at));
                 Closing::again(self.job, run, Ingestion::Unfinished, None)
             }
-            Remainder::Failed(why, ended_at) => self.fail(call, why.clone().into(), *ended_at),
+            Remainder::Failed(why, ended_at) => {
+                self.fail(call, why.clone().into(), Some(*ended_at))
+            }
             Remainder::Uncertain(doubt) => {
                 let message = format!(
                     "This job may have been run and paid for. {doubt} An operator can have it run again with `doorman-admin job retry`."
@@ -155,6 +156,8 @@ impl Passenger<'_> {
 
     fn run(&self, mut call: Call, completed_at: Option<Timestamp>) -> Run {
         let (submitted_at, now) = (self.wave.submitted_at, self.desk.clock.now());
+        // A provider's clock may be behind, or count whole seconds.
+        let completed_at = completed_at.map(|moment| moment.max(submitted_at));
         let ms = |from, to: Timestamp| to.duration_since(from).as_millis().try_into().unwrap_or(0);
         call.inference_ms = completed_at.map(|completed_at| ms(submitted_at, completed_at));
         call.latency_ms = Some(ms(self.job.created_at, now));
