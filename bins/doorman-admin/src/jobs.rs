@@ -71,17 +71,47 @@ impl Command {
         let (order, done, idle) = match self {
             Self::List(list) => return list.run(admin).await,
             Self::Show { id, wait, json } => return show(admin, id, wait, json).await,
-            Self::Cancel { id } => {
-                (JobOrder::Cancel(id), format!("cancelled {id}"), format!("{id} has ended already"))
-            }
+            Self::Cancel { id } => (
+                JobOrder::Cancel(id),
+                format!("cancelling {id}; what is at a provider ends when that has stopped"),
+                format!("{id} has ended already"),
+            ),
             Self::Retry { id, uncertain } => (
                 JobOrder::Retry(id, uncertain || matches!(id, Subject::Job(_))),
                 format!("queued again: {id}"),
-                format!("{id} has nothing to retry; a batch's uncertain jobs need --uncertain"),
+                format!(
+                    "{id} has nothing to retry{}",
+                    hint_for_a_retry(admin, id, uncertain).await?
+                ),
             ),
         };
         Ok(report_unless_idle(admin.order_jobs(order).await?, &done, &idle)?)
     }
+}
+
+async fn hint_for_a_retry(
+    admin: &Admin,
+    id: Subject,
+    has_flag: bool,
+) -> anyhow::Result<&'static str> {
+    let Subject::Batch(id) = id else { return Ok("") };
+    let (batch, tally) = admin.batch(id).await?;
+    Ok(match tally.iter().any(|(state, _)| *state == JobState::Uncertain) {
+        _ if view::batch_status(&batch) == "cancelling" => " until it has been cancelled",
+        true if !has_flag => "; its uncertain jobs need --uncertain",
+        _ => "",
+    })
+}
+
+/// Why a batch is held up, or else why jobs of it got no answer.
+async fn note_of(admin: &Admin, batch: BatchId) -> anyhow::Result<Option<String>> {
+    for state in JobState::ALL.iter().filter(|state| **state != JobState::Completed) {
+        let first = admin.items(batch, Some(*state), 1).await?.pop();
+        if let Some(note) = first.and_then(|job| job.progress.note) {
+            return Ok(Some(note));
+        }
+    }
+    Ok(None)
 }
 
 impl List {
@@ -128,8 +158,7 @@ async fn show(admin: &Admin, id: Subject, waits: bool, as_json: bool) -> anyhow:
             Subject::Job(id) => job_row(&admin.job(id).await?),
             Subject::Batch(id) => {
                 let mut row = batch_row(&admin.batch(id).await?);
-                let waiting = admin.items(id, Some(JobState::Queued), 1).await?;
-                row["note"] = json!(waiting.first().and_then(|job| job.progress.note.as_ref()));
+                row["note"] = json!(note_of(admin, id).await?);
                 row
             }
         };

@@ -76,8 +76,11 @@ pub(crate) fn question(
     let batches = if upstream.api == Api::Anthropic { "/messages/batches" } else { "/batches" };
     let page = |cursor: Option<&str>| {
         // Gemini's list can hold each batch's results.
-        let (size, from) =
-            if is_gemini { ("pageSize=10", "pageToken") } else { ("limit=100", "after") };
+        let (size, from) = match upstream.api {
+            Api::Gemini => ("pageSize=10", "pageToken"),
+            Api::Anthropic => ("limit=100", "after_id"),
+            _ => ("limit=100", "after"),
+        };
         let from = cursor
             .map(|cursor| format!("&{from}={}", utf8_percent_encode(cursor, NON_ALPHANUMERIC)));
         format!("{size}{}", from.unwrap_or_default())

@@ -100,7 +100,11 @@ pub(crate) async fn read_request(
     let limits = &desk.limits;
     desk.memory.read(body, Some(limits.client_timeout)).await.map_err(|unread| match unread {
         Unread::NoMemory => no_memory(),
-        Unread::TooLarge => too_large(desk),
+        Unread::TooLarge => {
+            let message =
+                format!("The body is larger than {} MB; send less.", limits.body_bytes >> 20);
+            Refusal::new(Code::RequestTooLarge, message)
+        }
         Unread::Stalled => {
             Refusal::new(Code::RequestTimeout, "The body arrived too slowly; send it again.")
         }
@@ -108,10 +112,4 @@ pub(crate) async fn read_request(
             Refusal::new(Code::InvalidRequest, "The body was cut short or badly framed.")
         }
     })
-}
-
-pub(crate) fn too_large(desk: &Desk) -> Refusal {
-    let message =
-        format!("The body is larger than {} MB; send less.", desk.limits.body_bytes >> 20);
-    Refusal::new(Code::RequestTooLarge, message)
 }

@@ -156,6 +156,10 @@ impl<'a> Errand<'a> {
         Self { job: Some(terms), ..self }
     }
 
+    pub(crate) fn could_be_a_job(&self) -> bool {
+        self.job.is_none() && !self.model.serving(ServiceTier::BackgroundDiscount).is_empty()
+    }
+
     pub(crate) fn turn(&self) -> Option<&'a Turn<'a>> {
         self.job?.turn
     }

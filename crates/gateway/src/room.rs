@@ -69,7 +69,11 @@ pub(crate) async fn pace(
         candidate.deployment.provisioned.as_ref().and_then(|bought| bought.tokens_per_minute);
     let bought = Rate { requests_per_minute: None, tokens_per_minute };
     let provisioned = || Paced::Provisioned(target.deployment.clone());
-    paces.admit(provisioned, bought, tokens).map_err(|wait| {
+    let admit = |who: &dyn Fn() -> Paced, rate| {
+        errand.job.map(|_| paces.has_some_to_spare(who, rate)).transpose()?;
+        paces.admit(who, rate, tokens)
+    };
+    admit(&provisioned, bought).map_err(|wait| {
         let message = format!("The provisioned capacity of `{}` is full.", target.deployment);
         Refusal::new(Code::TierCapacityUnavailable, message)
             .because("provisioned_capacity_full")
@@ -78,7 +82,7 @@ pub(crate) async fn pace(
 
     let (upstream, mut left) =
         (|| Paced::Upstream(target.selected_provider.clone()), patience(errand));
-    while let Err(wait) = paces.admit(upstream, endpoint.rate, tokens) {
+    while let Err(wait) = admit(&upstream, endpoint.rate) {
         let too_fast =
             || blame(&target.selected_provider, Code::RateLimited, "is at its rate limit");
         left = left

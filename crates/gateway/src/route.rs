@@ -50,7 +50,11 @@ pub(crate) async fn run(errand: &Errand<'_>, tab: &mut Tab) -> Result<Answered, 
         }
         tab.pass_over(step.candidate, fault, was_tried);
     }
-    let verdict = tab.passed.verdict(permit.tier);
+    let mut verdict = tab.passed.verdict(permit.tier);
+    if verdict.reason == "no_deployment" && errand.could_be_a_job() {
+        let hint = "It takes jobs: send the call with the header `Prefer: respond-async`.";
+        verdict.message = format!("{} {hint}", verdict.message).into();
+    }
     let is_too_long = verdict.reason == TOO_LONG;
     // A caller would shorten its prompt, though a larger model may soon take it.
     // And a job would fail, though it can wait.

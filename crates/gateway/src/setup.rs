@@ -1,9 +1,11 @@
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::Arc;
 
 use doorman_core::{Herald, Link, Machine, Name, Rate, Sanitizer, Token, Upstream};
 use doorman_moduleid_policy::Policy;
 use doorman_tier_router::{Breaker, Routes};
 use foldhash::HashMap;
+use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use crate::Queue;
 
@@ -28,13 +30,14 @@ pub struct Setup {
 pub struct Webhook {
     pub(crate) herald: Arc<dyn Herald>,
     pub(crate) credential: Name,
-    pub(crate) is_failing: AtomicBool,
+    /// Set while it fails: until when it is left alone.
+    pub(crate) rests_until: Mutex<Option<Instant>>,
 }
 
 impl Webhook {
     /// `credential` is the vault's name for the secret that signs its notices.
     pub fn new(herald: Arc<dyn Herald>, credential: Name) -> Self {
-        Self { herald, credential, is_failing: AtomicBool::new(false) }
+        Self { herald, credential, rests_until: Mutex::default() }
     }
 }
 

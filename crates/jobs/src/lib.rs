@@ -22,4 +22,5 @@ pub use batch::{BadLine, Details, Item, Items, MOST_ITEMS};
 pub use file::{Download, MOST_FILE_BYTES, Upload};
 pub use lines::Lines;
 pub use queue::{Queue, unavailable};
+pub use runner::Rest;
 pub use verdict::{LONGEST_BACKOFF, Outcome, Verdict};

@@ -1,9 +1,9 @@
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{sync::Arc, time::Duration};
 
 use doorman_core::jobs::{Job, JobId, JobOrder, JobQuery, JobStore, Part, Subject};
 use doorman_core::{Clock, Code, ModuleId, Refusal, Seals, StoreError};
 use jiff::Timestamp;
-use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::Outcome;
@@ -14,8 +14,8 @@ pub struct Queue {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) keep: Duration,
     pub(crate) new_work: Notify,
-    /// The lanes whose rest is to end early.
-    pub(crate) woken: Mutex<HashSet<String>>,
+    /// How often all rests have been ended early.
+    pub(crate) wakings: AtomicUsize,
     seals: Arc<dyn Seals>,
 }
 
@@ -41,7 +41,7 @@ impl Queue {
         clock: Arc<dyn Clock>,
         keep: Duration,
     ) -> Self {
-        Self { store, seals, clock, keep, new_work: Notify::new(), woken: Mutex::default() }
+        Self { store, seals, clock, keep, new_work: Notify::new(), wakings: AtomicUsize::new(0) }
     }
 
     /// For what holds no content, and so needs no seal.
@@ -112,9 +112,9 @@ impl Queue {
         self.store.forget(now, now.checked_sub(self.keep).unwrap_or(Timestamp::MIN)).await
     }
 
-    /// Ends the rest of `lane`, since what it waits for may have come.
-    pub fn wake(&self, lane: &str) {
-        self.woken.lock().insert(lane.into());
+    /// Ends each lane's rest, since what it waits for may have come.
+    pub fn wake(&self) {
+        self.wakings.fetch_add(1, Relaxed);
         self.nudge();
     }
 

@@ -89,6 +89,18 @@ impl Quotas {
         module.map_err(|wait| too_fast("This module", wait))
     }
 
+    /// The same for a batch's item, which takes only what other calls can spare.
+    pub fn admit_item(&self, permit: &Permit<'_>, input_tokens: u64) -> Result<(), Refusal> {
+        let (key, module) =
+            (|| Paced::Key(permit.key.id.clone()), || Paced::Module(permit.module_id.clone()));
+        let spare = self.paces.has_some_to_spare(key, permit.key.rights.limits.rate);
+        spare.and(self.paces.has_some_to_spare(module, permit.module.rate)).map_err(|wait| {
+            Refusal::new(Code::RateLimited, "It waits for its key's or its module's rate limit.")
+                .retry_after(wait)
+        })?;
+        self.admit(permit, input_tokens)
+    }
+
     /// Whether a call for fast capacity is bulk work: by its workflow, its size or its key's rate.
     pub fn is_bulk(&self, permit: &Permit<'_>, input_tokens: u64) -> bool {
         permit.tier == ServiceTier::InteractiveFast && {

@@ -70,6 +70,7 @@ fn caps_of(owner: &Owner) -> Lines<Caps> {
 fn dispatch(key: u8, line: Option<Line>, amount: u128) -> Dispatch {
     let origin = Origin::new(RequestId::random(), key.to_string().as_str().into());
     Dispatch {
+        wave_id: None,
         origin: Arc::new(Origin { module_id: Some("m".parse().unwrap()), ..origin }),
         target: Arc::new(Target {
             deployment: "d".into(),

@@ -11,6 +11,8 @@ use crate::json::{Tree, Value};
 pub struct Standing {
     /// Its id.
     pub id: ProviderId,
+    /// Whether the provider has yet to say that it will run it.
+    pub is_being_checked: bool,
     /// Whether the provider has finished with it.
     pub has_ended: bool,
     /// Whether it was cancelled or ran out of time, so that items may have no result.
@@ -84,6 +86,14 @@ pub struct Wanted<'a> {
     pub others: &'a [ProviderId],
 }
 
+const TOO_MUCH_QUEUED: &str = "token_limit_exceeded";
+
+/// Whether an error says that the account's batches hold as many tokens as they may.
+pub fn has_too_much_queued(error: &[u8]) -> bool {
+    Tree::of_bytes(error)
+        .is_ok_and(|tree| tree.root().get("error").get("code").text() == TOO_MUCH_QUEUED)
+}
+
 fn id(value: Value<'_>) -> Option<ProviderId> {
     ProviderId::new(&value.text())
 }
@@ -101,6 +111,7 @@ impl Standing {
         let batch = tree.root();
         let blank = Self {
             id: id(batch.get("id").or(batch.get("name")))?,
+            is_being_checked: false,
             has_ended: false,
             was_cut_short: false,
             ended_at: None,
@@ -130,10 +141,7 @@ impl Standing {
                 .clone()
                 .filter_map(|error| Some((error.get("line").count()?, message(error))));
             match lines.collect::<Vec<_>>() {
-                _ if errors
-                    .clone()
-                    .any(|error| error.get("code").text() == "token_limit_exceeded") =>
-                {
+                _ if errors.clone().any(|error| error.get("code").text() == TOO_MUCH_QUEUED) => {
                     Failure::TooMuchQueued
                 }
                 lines if lines.is_empty() => {
@@ -143,6 +151,7 @@ impl Standing {
             }
         });
         Self {
+            is_being_checked: status == "validating",
             has_ended: matches!(&*status, "completed" | "failed" | "expired" | "cancelled"),
             was_cut_short: matches!(&*status, "expired" | "cancelled"),
             ended_at: time(batch.get(&format!("{status}_at"))),

@@ -175,6 +175,7 @@ fn each_change_reaches_the_ledger_exactly_once_naming_who_made_it() {
             "data_key_create",
             "data_key_create",
             "data_key_create",
+            "data_key_create",
             "ledger_key_create",
             "credential_rotate",
             "key_create",

@@ -6,21 +6,12 @@ use serde_json::{Value, json};
 
 use crate::rig::{
     Batcher, Door, PROVIDERS, Trouble, assert_has, background, eventually, id_of, line, lines,
-    names,
+    names, own_names,
 };
-
-fn open(rules: &str) -> (Door, Batcher) {
-    let batcher = Batcher::start();
-    (Door::with(&background(&batcher, rules)), batcher)
-}
 
 fn with_budget(batcher: &Batcher, usd: &str) -> String {
     background(batcher, "")
         .replace("support = {}", &format!("support.monthly_budget_usd = \"{usd}\""))
-}
-
-fn own_names<S: AsRef<str>>(names: &[S]) -> BTreeMap<String, String> {
-    names.iter().map(|name| (name.as_ref().into(), name.as_ref().into())).collect()
 }
 
 fn paid(door: &Door) -> Vec<Value> {
@@ -30,7 +21,7 @@ fn paid(door: &Door) -> Vec<Value> {
 #[test]
 fn results_are_matched_in_any_order_and_what_expired_or_failed_is_tried_again() {
     for model in PROVIDERS {
-        let (door, batcher) = open("max_attempts = 2");
+        let (door, batcher) = Door::in_background("max_attempts = 2");
         let good = ["a", "flaky", "late", "lost", "busy", "z"];
         let batch = door.batch(&(lines(model, &good) + &lines(model, &["bad", "broken"])));
         let done = door.wait_for(&batch, "completed");
@@ -114,13 +105,13 @@ fn a_batch_runs_in_waves_within_a_budget_that_its_worst_case_would_not_fit() {
     door.admin(&format!("job retry {batch}"));
     assert!(door.admin(&format!("job show {batch} --wait")).contains("200/200"));
     assert_eq!(door.results(&door.look(&batch)), own_names(&names(200)));
-    assert_eq!(batcher.books().runs.len(), 200);
+    assert!(names(200).iter().all(|name| batcher.billed(name) == 1));
 }
 
 #[test]
 fn cancelling_reaches_the_provider_and_keeps_what_was_done() {
     for model in PROVIDERS {
-        let (door, batcher) = open("");
+        let (door, batcher) = Door::in_background("");
         batcher.books().is_slow = true;
         let batch = door.batch(&lines(model, &["a", "b", "c"]));
         batcher.wait_for_batches(1);
@@ -136,7 +127,7 @@ fn cancelling_reaches_the_provider_and_keeps_what_was_done() {
 #[test]
 fn a_submission_with_no_answer_is_looked_up_or_else_shown_as_uncertain() {
     for model in PROVIDERS {
-        let (door, batcher) = open("");
+        let (door, batcher) = Door::in_background("");
         let mut first = true;
         batcher.troubled(move |route| {
             let makes = route.starts_with("POST") && route.to_lowercase().contains("batch");
@@ -165,7 +156,7 @@ fn a_provider_in_trouble_at_any_step_costs_no_item_and_keeps_no_file() {
     for (model, statuses) in
         [("openai", [429, 502]), ("anthropic", [529, 502]), ("gemini", [503, 500])]
     {
-        let (door, batcher) = open("");
+        let (door, batcher) = Door::in_background("");
         let mut seen = BTreeMap::<String, usize>::new();
         batcher.troubled(move |route| {
             let count = seen.entry(route.replace(char::is_numeric, "")).or_default();
@@ -193,7 +184,7 @@ fn lone_jobs_are_gathered() {
 
 #[test]
 fn a_file_as_people_save_it_is_just_a_batch_file() {
-    let (door, _batcher) = open("");
+    let (door, _batcher) = Door::in_background("");
     let [a, b] = ["a", "b"].map(|name| line("own", name).trim_end().to_owned());
     let loose = b.replace("\"POST\"", "\"post\"").replace("/v1/", "/");
     for content in [
@@ -217,7 +208,7 @@ fn a_file_as_people_save_it_is_just_a_batch_file() {
 
 #[test]
 fn each_bad_line_is_reported_by_its_number_and_nothing_is_run() {
-    let (door, batcher) = open("");
+    let (door, batcher) = Door::in_background("");
     let faults = |content: &str| {
         let batch = door.look(&door.batch(content));
         assert_eq!(batch["status"], "failed");
@@ -234,6 +225,7 @@ fn each_bad_line_is_reported_by_its_number_and_nothing_is_run() {
         line("own", "c").replace("chat/completions", "embeddings"),
         line("own", "d").replace("\"model\"", "\"stream\":true,\"model\""),
         line("own", "e").replace("POST", "GET"),
+        line("own", "f").replace("\"f\"", "7"),
     ];
     let expected = [
         "3 invalid_json_line",
@@ -242,6 +234,7 @@ fn each_bad_line_is_reported_by_its_number_and_nothing_is_run() {
         "6 mismatched_url",
         "7 invalid_request",
         "8 invalid_method",
+        "9 invalid_custom_id",
     ];
     assert_eq!(faults(&content.concat()), expected);
     assert_eq!(faults("\n\n"), ["null empty_file"]);
@@ -264,8 +257,35 @@ fn each_bad_line_is_reported_by_its_number_and_nothing_is_run() {
 }
 
 #[test]
+fn a_line_longer_than_a_call_may_be_is_reported() {
+    let batcher = Batcher::start();
+    let door =
+        Door::with(&background(&batcher, "").replace("jobs = {", "limits.body_mb = 1\njobs = {"));
+    let batch = door.look(&door.batch(&lines("own", &["a".into(), "b".repeat(1 << 20)])));
+    assert_has!(batch["errors"]["data"][0], {"line": 2, "code": "request_too_large"});
+}
+
+#[test]
+fn a_backlog_leaves_half_of_a_rate_limit_to_callers() {
+    for (unlimited, limited) in [
+        ("support = {}", "support.requests_per_minute = 20"),
+        ("api = \"vllm\",", "api = \"vllm\", requests_per_minute = 20,"),
+    ] {
+        let batcher = Batcher::start();
+        let door = Door::with(&background(&batcher, "").replace(unlimited, limited));
+        let batch = door.batch(&lines("own", &names(100)));
+        let waits = || {
+            door.admin(&format!("job show {batch}")).contains("rate limit")
+                || door.look(&batch)["request_counts"]["completed"] == 12
+        };
+        eventually("the backlog held up", || waits().then_some(()));
+        (0..7).for_each(|_| _ = door.chat("own").send().ok());
+    }
+}
+
+#[test]
 fn deleting_an_output_file_destroys_its_results() {
-    let (door, _batcher) = open("");
+    let (door, _batcher) = Door::in_background("");
     let done = door.wait_for(&door.batch(&lines("own", &["a", "b", "bad"])), "completed");
     door.keyed(&format!("DELETE /v1/files/{}", done["output_file_id"].as_str().unwrap()))
         .send()

@@ -176,3 +176,18 @@ fn a_job_that_was_being_sent_at_a_crash_or_a_stop_runs_again_at_once() {
     door.start_again();
     assert_eq!(door.wait_for(&batch, "completed")["request_counts"]["completed"], 2);
 }
+
+#[test]
+fn a_stop_never_makes_a_job_poison() {
+    let (upstream, gate) = Upstream::gated();
+    let mut door = Door::with(&format!(
+        "{}\n[limits]\nshutdown_grace = \"10ms\"",
+        crate::rig::with_attempts(&upstream, 1)
+    ));
+    let job = door.submit("outside", "a");
+    upstream.wait_for_chats(1);
+    door.stop();
+    drop(gate);
+    door.start_again();
+    assert_eq!(door.wait_for(&job, "completed")["failures"], 0);
+}

@@ -8,11 +8,6 @@ use crate::rig::{
     Batcher, Door, Home, Trouble, Upstream, assert_has, background, config, eventually, id_of,
 };
 
-fn open(rules: &str) -> (Door, Batcher) {
-    let batcher = Batcher::start();
-    (Door::with(&background(&batcher, rules)), batcher)
-}
-
 fn text(job: &Value) -> &Value {
     &job["result"]["choices"][0]["message"]["content"]
 }
@@ -23,9 +18,14 @@ fn noted(door: &Door, id: &str, words: &str) {
 
 #[test]
 fn a_job_is_answered_on_the_record_at_half_price_and_only_if_it_was_asked_for() {
-    let (door, batcher) = open("");
-    let refused = door.chat("openai").header("x-doorman-tier", "background_discount").send();
-    assert!(refused.refused(503, "tier_capacity_unavailable").contains("Prefer: respond-async"));
+    let (door, batcher) = Door::in_background("");
+    for call in
+        [door.chat("openai"), door.chat("openai").header("x-doorman-tier", "background_discount")]
+    {
+        assert!(
+            call.send().refused(503, "tier_capacity_unavailable").contains("Prefer: respond-async")
+        );
+    }
     door.later("openai", "a").streamed().send().refused(400, "invalid_request");
     door.later("none", "a").send().refused(404, "model_not_found");
 
@@ -69,7 +69,7 @@ fn a_job_is_answered_on_the_record_at_half_price_and_only_if_it_was_asked_for() 
 
 #[test]
 fn every_route_can_be_a_job_and_gets_its_own_form_back() {
-    let (door, _batcher) = open("");
+    let (door, _batcher) = Door::in_background("");
     for (route, model, answer) in [
         ("messages", "openai", "/content/0/text"),
         ("messages", "anthropic", "/content/0/text"),
@@ -138,7 +138,7 @@ fn a_module_sees_only_its_own_and_only_until_it_expires() {
 
 #[test]
 fn an_idempotency_key_gives_the_same_job_even_at_once_or_after_a_crash() {
-    let (mut door, batcher) = open("");
+    let (mut door, batcher) = Door::in_background("");
     let keyed =
         |door: &Door, name| door.later("openai", name).header("idempotency-key", "k").send();
     let ids: Vec<_> = thread::scope(|scope| {
@@ -159,7 +159,7 @@ fn an_idempotency_key_gives_the_same_job_even_at_once_or_after_a_crash() {
 
 #[test]
 fn only_a_jobs_own_failures_make_it_poison_and_an_operator_can_retry_it() {
-    let (door, batcher) = open("max_attempts = 2");
+    let (door, batcher) = Door::in_background("max_attempts = 2");
     let mut refusals = 0..12;
     batcher.troubled(move |_| match refusals.next() {
         Some(count) => Trouble::Status([429, 503][count % 2], "retry-after-ms: 10\r\n"),
@@ -182,7 +182,7 @@ fn only_a_jobs_own_failures_make_it_poison_and_an_operator_can_retry_it() {
 
 #[test]
 fn a_long_hint_is_followed_for_thirty_seconds_at_most() {
-    let (door, batcher) = open("");
+    let (door, batcher) = Door::in_background("");
     batcher.troubled(|_| Trouble::Status(429, "retry-after: 3600\r\n"));
     noted(&door, &door.submit("own", "a"), "429");
     let wait = door.sql("SELECT (due_at - created_at) / 1000 FROM jobs").parse().unwrap();
@@ -249,7 +249,8 @@ fn a_job_is_cancelled_whether_it_waits_or_runs() {
 
 #[test]
 fn at_its_deadline_the_workflows_rule_decides() {
-    let (door, batcher) = open("max_queue_delay = \"2s\"\nerror_code = \"too_late\"");
+    let (door, batcher) =
+        Door::in_background("max_queue_delay = \"2s\"\nerror_code = \"too_late\"");
     batcher.books().is_slow = true;
     batcher.troubled(|route| {
         if route.ends_with("completions") { Trouble::Status(503, "") } else { Trouble::None }
@@ -339,4 +340,27 @@ fn a_webhook_hears_of_each_end_until_it_has_listened_and_of_no_content() {
                 && !format!("{post:?}").contains(&door.secret)
         );
     }
+}
+
+#[test]
+fn a_webhook_that_hangs_is_left_alone_while_others_are_told() {
+    let (batcher, hook, hung) =
+        (Batcher::start(), Batcher::start(), Upstream::scripted(|exchange| exchange.hang()));
+    let hooks = format!(
+        r#"modules = {{ support.webhook = "hung", billing.webhook = "app" }}
+        webhooks.hung = {{ url = "{}", credential = "provider" }}
+        webhooks.app = {{ url = "{}", credential = "provider" }}"#,
+        hung.url(),
+        hook.upstream.url()
+    );
+    let mut door = Door::with(
+        &background(&batcher, "").replace("modules = { support = {}, billing = {} }", &hooks),
+    );
+    door.submit("own", "a");
+    hung.wait_for_chats(1);
+    door.submit("own", "a");
+    door.key = door.admin("key create --module billing --workflow reply");
+    door.submit("own", "b");
+    hook.upstream.wait_for_chats(1);
+    assert_eq!(hung.posts().len(), 1);
 }

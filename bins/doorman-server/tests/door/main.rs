@@ -7,6 +7,7 @@ mod admin;
 mod airlock;
 mod audit;
 mod bad_input;
+mod batch_troubles;
 mod batches;
 mod burst;
 mod calls;

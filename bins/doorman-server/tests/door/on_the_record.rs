@@ -104,14 +104,14 @@ fn verify_passes_and_then_fails_after_one_changed_byte() {
     let mut door = Door::before(&Upstream::answering());
     door.chat("outside").send().ok();
     door.stop();
-    assert!(door.admin("audit verify").starts_with("ok: 11 entries"));
+    assert!(door.admin("audit verify").starts_with("ok: 12 entries"));
 
     let file = door.ledger_files().pop().unwrap();
     fs::write(&file, fs::read_to_string(&file).unwrap().replace("0.000174", "0.000074")).unwrap();
     let verdict = door.admin_fails("audit verify", "");
     assert!(
         verdict
-            .contains(&format!("{}, line 10: the entry does not match its hash", file.display())),
+            .contains(&format!("{}, line 11: the entry does not match its hash", file.display())),
         "{verdict}"
     );
 }

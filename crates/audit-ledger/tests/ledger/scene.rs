@@ -180,6 +180,7 @@ pub(crate) fn dispatch(
     reserved: &str,
 ) -> Dispatch {
     Dispatch {
+        wave_id: None,
         origin: Arc::new(Origin::new(id, "key".into())),
         target: Arc::new(Target {
             deployment: "d".into(),

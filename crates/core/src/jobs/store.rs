@@ -47,6 +47,9 @@ pub trait Jobs: Send + Sync {
     /// Keeps a wave's JSON, or with none, forgets it.
     async fn keep_wave(&self, id: WaveId, json: Option<&str>) -> Result<(), StoreError>;
 
+    /// Sets the note of each job in a wave.
+    async fn note_wave(&self, id: WaveId, note: Option<&str>) -> Result<(), StoreError>;
+
     /// The JSON of each wave.
     async fn waves(&self) -> Result<Vec<String>, StoreError>;
 

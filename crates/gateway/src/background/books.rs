@@ -1,9 +1,9 @@
 //! Closes each run exactly once, in the store and in the ledger, wherever a crash comes between them.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use doorman_core::jobs::{Job, JobQuery, JobState};
-use doorman_core::ledger::{Call, Dispatch, History, Ingestion};
+use doorman_core::ledger::{Call, Dispatch, History};
 use doorman_core::{ComputeTier, Name, Owner, RequestId, StoreError, Usd, utc_day};
 use doorman_moduleid_policy::Funds;
 use parking_lot::Mutex;
@@ -112,7 +112,7 @@ impl Background {
                     completed_at: None,
                     provider_batch_id: None,
                 };
-                Some(Closing::again(job.clone(), run, Ingestion::Unfinished, Some(Duration::ZERO)))
+                Some(Closing::interrupted(job.clone(), run))
             }
             None => {
                 let kept = job.and_then(|job| {

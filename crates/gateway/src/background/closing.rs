@@ -10,7 +10,7 @@ use doorman_moduleid_policy::WhenUnavailable;
 use doorman_wire::error_body;
 use jiff::Timestamp;
 
-use super::run::DEADLINE;
+use super::{run::DEADLINE, site::BATCH_REFUSED};
 use crate::{Setup, fault::Fault};
 
 /// How often a job may fail, unless its workflow has a `max_attempts`.
@@ -76,7 +76,6 @@ impl Rules {
             }
             // Whatever it is called, what is paid for each time must not go on for ever.
             Code::UpstreamError | Code::RateLimited | Code::Overloaded if has_cost => retry,
-            // The end of a wave may wake the lane early.
             Code::Overloaded | Code::BudgetHeld => (
                 Verdict::Wait(Some(Duration::ZERO)),
                 Some(hint.unwrap_or(MOMENT).min(LONGEST_BACKOFF)),
@@ -86,6 +85,7 @@ impl Rules {
             // The credential, the account or the configuration is at fault, and the operator may mend it.
             Code::UpstreamError if is_final => all_wait(LONGEST_BACKOFF),
             Code::UpstreamError | Code::UpstreamTimeout => retry,
+            _ if reason == BATCH_REFUSED => all_wait(hint.unwrap_or(MOMENT)),
             Code::TierCapacityUnavailable if !is_final => (Verdict::Wait(hint), None),
             _ => (Verdict::End(JobState::Failed), None),
         }
@@ -135,6 +135,15 @@ impl Closing {
     /// For a run that got nothing, through no fault of its job's.
     pub(super) fn again(job: Job, run: Run, ingestion: Ingestion, wait: Option<Duration>) -> Self {
         Self::of(job, run, (Verdict::Wait(wait), ingestion), None)
+    }
+
+    /// For a run that a crash cut off. If that cost money, it must not go on for ever.
+    pub(super) fn interrupted(job: Job, run: Run) -> Self {
+        let verdict = match run.call.cost_basis {
+            Some(_) => Verdict::Retry { most: MOST_FAILURES, hint: Some(Duration::ZERO) },
+            None => Verdict::Wait(Some(Duration::ZERO)),
+        };
+        Self::of(job, run, (verdict, Ingestion::Unfinished), None)
     }
 
     pub(super) fn uncertain(job: Job, run: Run, why: &Refusal) -> Self {

@@ -181,12 +181,17 @@ impl Counter {
                 "`completion_window` must be 24h. The workflow's `max_queue_delay` sets the deadline.",
             ));
         }
-        let file = self.own_file(&said.input_file_id).await?;
-        if file.source != Source::Upload {
-            return Err(invalid("`input_file_id` must name a file that was uploaded."));
-        }
-        let order = BatchOrder {
-            intent: Intent { module: Some(file.module.to_string()), ..self.intent.clone() },
+        let file = self.own_file(&said.input_file_id).await.and_then(|file| match file.source {
+            Source::Upload => Ok(file),
+            _ => Err(invalid("`input_file_id` must name a file that was uploaded.")),
+        });
+        let module = match &file {
+            Ok(file) => file.module.clone(),
+            Err(why) => self.module().map_err(|_| why.clone())?,
+        };
+        let intent = Intent { module: Some(module.to_string()), ..self.intent.clone() };
+        let order = file.map(|file| BatchOrder {
+            intent: intent.clone(),
             file,
             format,
             edition: format.is_anthropic().then(|| Arc::new(edition)),
@@ -194,8 +199,10 @@ impl Counter {
             keep: said
                 .output_expires_after
                 .map(|lifetime| Duration::from_secs(lifetime.seconds.get().into())),
-        };
-        self.show_batch(&self.background.accept_batch(&self.caller, &order, &body).await?).await
+        });
+        let batch =
+            self.background.accept_batch(&self.caller, (module, &intent), order, &body).await?;
+        self.show_batch(&batch).await
     }
 
     /// A batch.

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use super::{Background, JobTerms, order::Order, runner::KIND};
 use crate::errand::{self, Errand};
-use crate::{Intent, Receipt, Setup, call, fault::ledger_down, idempotency, rehearsal};
+use crate::{Intent, Receipt, Setup, fault::ledger_down, idempotency, rehearsal};
 
 const MOST_BAD_LINES: usize = 100;
 const MOST_LANES_OF_A_BATCH: usize = 100;
@@ -52,6 +52,9 @@ impl BatchOrder {
 /// A call that is permitted, as a job.
 struct Examined {
     job: Job,
+    /// What its headers and its body say together.
+    intent: Intent,
+    tokens: u64,
     /// Why no candidate would take it, however long it waited.
     obstacle: Option<Refusal>,
 }
@@ -72,10 +75,18 @@ impl Background {
             intent,
             body,
         };
-        let Examined { job, obstacle, .. } = self
-            .examine(&self.desk.setup.load_full(), caller, &order, origin, (false, |_: &Job| true))
-            .await?;
+        let setup = self.desk.setup.load_full();
+        let Examined { job, intent, tokens, obstacle } =
+            self.examine(&setup, caller, &order, origin, |_| true).await?;
         let make = async {
+            let permit = errand::permit(
+                &self.desk,
+                &setup,
+                &caller.key,
+                &intent,
+                &mut Origin { job_id: Some(job.id), ..origin.clone() },
+            )?;
+            self.desk.quotas.admit(&permit, tokens)?;
             obstacle.map_or(Ok(()), Err)?;
             self.queue.add(vec![(job.clone(), order.kept())]).await.map_err(unavailable)?;
             Ok(job.clone())
@@ -94,17 +105,19 @@ impl Background {
         Ok(Accepted { id: job.id, receipt, json })
     }
 
-    /// `said` is the request that `order` was read from.
+    /// `said` is the request that `order` was read from. A repeat gets its batch though the file is gone.
     pub(super) async fn accept_batch(
         &self,
         caller: &Caller,
-        order: &BatchOrder,
+        (module, intent): (ModuleId, &Intent),
+        order: Result<BatchOrder, Refusal>,
         said: &[u8],
     ) -> Result<Batch, Refusal> {
         let (id, setup) = (BatchId::next(), self.desk.setup.load_full());
         let mut origin = Origin::new(id.into(), caller.key.id.clone());
-        _ = errand::permit(&self.desk, &setup, &caller.key, &order.intent, &mut origin);
+        _ = errand::permit(&self.desk, &setup, &caller.key, intent, &mut origin);
         let make = async {
+            let order = &order?;
             let details = Details {
                 endpoint: format!("/v1{}", order.format.path()),
                 input_file_id: order.file.id,
@@ -122,7 +135,7 @@ impl Background {
             }
         };
         let find = async |id: RequestId| self.queue.batch(id.into()).await.map_err(unavailable);
-        self.once(&order.file.module, (&order.intent, &origin), said, find, make).await
+        self.once(&module, (intent, &origin), said, find, make).await
     }
 
     async fn bad_lines(
@@ -131,7 +144,11 @@ impl Background {
         caller: &Caller,
         order: &BatchOrder,
     ) -> Result<Vec<BadLine>, Refusal> {
-        let mut items = Items::new(self.queue.download(order.file.clone()), order.format.path());
+        let mut items = Items::new(
+            self.queue.download(order.file.clone()),
+            order.format.path(),
+            self.desk.limits.body_bytes,
+        );
         let (mut bad, mut lanes) = (Vec::new(), HashSet::new());
         while bad.len() < MOST_BAD_LINES
             && let Some(item) = items.read().await?
@@ -142,20 +159,14 @@ impl Background {
             let mut origin = Origin::new(JobId::next().into(), caller.key.id.clone());
             // Scrubbing every item now would double that work, so the first speaks for its lane.
             let is_first = |job: &Job| !lanes.contains(&job.lane) && lanes.insert(job.lane.clone());
-            let examined = self
-                .examine(setup, caller, &order.item(caller, body), &mut origin, (true, is_first))
-                .await;
+            let examined =
+                self.examine(setup, caller, &order.item(caller, body), &mut origin, is_first).await;
             let is_its_own =
                 |why: &Refusal| matches!(why.code, Code::InvalidRequest | Code::UnscannableContent);
             match examined
                 .and_then(|one| one.obstacle.filter(|why| !is_its_own(why)).map_or(Ok(()), Err))
             {
-                Err(why)
-                    if matches!(
-                        why.code,
-                        Code::InvalidRequest | Code::ModelNotFound | Code::RequestTooLarge
-                    ) =>
-                {
+                Err(why) if matches!(why.code, Code::InvalidRequest | Code::ModelNotFound) => {
                     bad.push(BadLine::at(line, why.code.as_str(), &why));
                 }
                 Err(why) => {
@@ -189,15 +200,18 @@ impl Background {
         order: &BatchOrder,
         mut batch: Batch,
     ) -> Result<Batch, Refusal> {
-        let mut items = Items::new(self.queue.download(order.file.clone()), order.format.path());
+        let mut items = Items::new(
+            self.queue.download(order.file.clone()),
+            order.format.path(),
+            self.desk.limits.body_bytes,
+        );
         let (mut jobs, mut bytes) = (Vec::new(), 0);
         while let Some(Ok(Item { custom_id, body, .. })) = items.read().await? {
             bytes += body.len();
             let mut origin = Origin::new(JobId::next().into(), caller.key.id.clone());
             origin.batch_id = Some(batch.id);
             let item = order.item(caller, body);
-            let job =
-                self.examine(setup, caller, &item, &mut origin, (true, |_: &Job| false)).await?.job;
+            let job = self.examine(setup, caller, &item, &mut origin, |_| false).await?.job;
             jobs.push((self.queue.as_item(&mut batch, job, &custom_id), item.kept()));
             if jobs.len() == ITEMS_AT_ONCE || bytes >= BYTES_AT_ONCE {
                 self.queue.add(std::mem::take(&mut jobs)).await.map_err(unavailable)?;
@@ -214,14 +228,11 @@ impl Background {
         caller: &Caller,
         order: &Order,
         origin: &mut Origin,
-        (is_an_item, is_worth_rehearsing): (bool, impl FnOnce(&Job) -> bool),
+        is_worth_rehearsing: impl FnOnce(&Job) -> bool,
     ) -> Result<Examined, Refusal> {
         // A file's lines must not keep this thread from its calls.
         tokio::task::consume_budget().await;
         let (desk, id) = (&*self.desk, JobId::from(origin.request_id));
-        if order.body.len() > desk.limits.body_bytes {
-            return Err(call::too_large(desk));
-        }
         let mut request = order.request()?;
         if request.stream {
             return Err(Refusal::new(
@@ -247,21 +258,22 @@ impl Background {
         })
         .to_string();
         let alike = format!("{about} {} {batch_id:?} {:?}", permit.module_id, order.edition);
-        let lane = format!("{KIND}{}", &blake3::hash(alike.as_bytes()).to_hex()[..24]);
+        let lane = format!(
+            "{KIND}{}/{}",
+            permit.module_id,
+            &blake3::hash(alike.as_bytes()).to_hex()[..24]
+        );
         let job = Job {
             about,
             deadline: now.checked_add(permit.workflow.jobs_patience()).unwrap_or(Timestamp::MAX),
             announce_at: permit.module.webhook.as_ref().map(|_| now),
             ..Job::new(id, permit.module_id.clone(), lane, now)
         };
-        if !is_an_item {
-            desk.quotas.admit(permit, request.tokens_taken())?;
-        }
         let obstacle = match is_worth_rehearsing(&job) {
             true => Box::pin(obstacle(&errand, origin)).await,
             false => None,
         };
-        Ok(Examined { job, obstacle })
+        Ok(Examined { job, intent, tokens: request.tokens_taken(), obstacle })
     }
 
     /// Makes something, unless a request with this idempotency key has. It is named by that request's id.
@@ -277,7 +289,7 @@ impl Background {
         let (claims, now) = (&self.desk.idempotency.claims, self.desk.clock.now());
         let claim =
             idempotency::claim((module, key), ("job", body), origin, (now, self.settings().keep));
-        let _turn = self.claiming[usize::from(claim.key[0]) % self.claiming.len()].lock().await;
+        let _turn = self.claiming.take(claim.key).await;
         if let Some(earlier) = claims.claim(&claim, now).await.map_err(unavailable)? {
             if earlier.request != claim.request {
                 return Err(idempotency::another_request(earlier.request_id));

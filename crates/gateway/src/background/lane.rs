@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::{sync::Arc, time::Duration};
 
 use doorman_core::jobs::{Job, Part};
-use doorman_jobs::{Outcome, Verdict};
+use doorman_jobs::{Outcome, Rest, Verdict};
 use tokio::sync::Notify;
 use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
@@ -43,11 +43,11 @@ struct Lane {
     /// Set while those include an answer: when they are to be stored.
     store_by: Option<Instant>,
     waits: usize,
-    rests_until: Instant,
+    rest: Rest,
 }
 
 /// Works until the lane has nothing to begin and nothing running, and gives how long it then rests.
-pub(super) async fn work(background: Arc<Background>, name: String) -> Duration {
+pub(super) async fn work(background: Arc<Background>, name: String) -> Rest {
     let mut lane = Lane {
         background,
         name,
@@ -61,14 +61,16 @@ pub(super) async fn work(background: Arc<Background>, name: String) -> Duration 
         closings: Vec::new(),
         store_by: None,
         waits: 0,
-        rests_until: Instant::now(),
+        rest: Rest { until: Instant::now(), is_light: true },
     };
     loop {
         if lane.placing.is_none() && !lane.begin_next().await {
             lane.put_back();
-            lane.submit(false).await;
+            lane.store().await;
+            // Those that still run may yet come to the same batch.
             if lane.running.is_empty() {
-                return lane.rests_until.saturating_duration_since(Instant::now());
+                lane.submit(false).await;
+                return lane.rest;
             }
         }
         let placed = lane.placing.as_ref().map(|(_, placed)| placed.clone()).unwrap_or_default();
@@ -86,7 +88,10 @@ pub(super) async fn work(background: Arc<Background>, name: String) -> Duration 
 impl Lane {
     async fn begin_next(&mut self) -> bool {
         let background = self.background.clone();
-        if background.is_stopping() || Instant::now() < self.rests_until {
+        if background.is_stopping()
+            || background.desk.is_cut_off()
+            || Instant::now() < self.rest.until
+        {
             return false;
         }
         if self.leased.is_empty() {
@@ -127,12 +132,18 @@ impl Lane {
             (Ok((_, Ran::Closed(closing))), _) => self.note(*closing),
             (Err(_), job) => self.closings.extend(job.map(after_a_panic)),
         }
+        if self.packing.as_ref().is_some_and(Packing::has_waited_enough) {
+            self.submit(false).await;
+        }
     }
 
     fn note(&mut self, closing: Closing) {
         self.waits = if closing.had_no_room() { self.waits + 1 } else { 0 };
         if let Some(rest) = closing.holds_up_lane.or((self.waits >= MOST_WAITS).then_some(REST)) {
-            (self.rests_until, self.waits) = (self.rests_until.max(Instant::now() + rest), 0);
+            // A job that is due again at once waits for something of Doorman's own.
+            let is_light = !closing.had_no_room();
+            self.rest = Rest { until: self.rest.until.max(Instant::now() + rest), is_light };
+            self.waits = 0;
             self.lease.0 = 1;
         }
         if closing.was_sent() {
@@ -143,14 +154,25 @@ impl Lane {
 
     async fn board(&mut self, job: Job, boarding: super::Boarding) {
         self.waits = 0;
-        if self.packing.as_ref().is_some_and(|packing| !packing.has_room_for(&boarding)) {
-            self.submit(true).await;
+        if self.packing.is_none() {
+            self.packing = Packing::begin(&self.background, &job, &boarding).await;
         }
-        match &mut self.packing {
-            Some(packing) if packing.is_for(&boarding) => packing.add(job, boarding),
-            // It waits for a wave of its own kind.
-            Some(_) => self.closings.push(boarding.abandon(job, REST)),
-            None => self.packing = Some(Packing::begin(&self.background, job, boarding).await),
+        let is_full = match &mut self.packing {
+            Some(packing) if !packing.is_for(&boarding) => {
+                // It waits for a wave of its own kind.
+                return self.closings.push(boarding.abandon(job, REST));
+            }
+            Some(packing) if packing.has_room_for(&self.background, &job, &boarding) => {
+                packing.add(job, boarding)
+            }
+            // Its next run sees whether there is room for another wave.
+            _ => {
+                self.closings.push(boarding.abandon(job, Duration::ZERO));
+                true
+            }
+        };
+        if is_full {
+            self.submit(true).await;
         }
     }
 

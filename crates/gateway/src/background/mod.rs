@@ -10,6 +10,8 @@
 mod books;
 mod closing;
 mod counter;
+#[cfg(test)]
+mod formats;
 mod intake;
 mod lane;
 mod order;
@@ -17,6 +19,7 @@ mod run;
 mod runner;
 mod site;
 mod turn;
+mod turns;
 mod wave;
 
 use std::collections::{HashMap, HashSet};
@@ -39,6 +42,7 @@ pub(crate) use wave::Boarding;
 use crate::desk::Desk;
 use books::Books;
 use site::Site;
+use turns::Turns;
 use wave::Waves;
 
 /// While calls keep the door busy, each job's share of the work takes this long.
@@ -91,8 +95,8 @@ pub(crate) struct Background {
     cancelling: watch::Sender<HashSet<JobId>>,
     is_door_busy: AtomicBool,
     pacing: tokio::sync::Mutex<()>,
-    /// Requests with one idempotency key take turns at one of these.
-    claiming: [tokio::sync::Mutex<()>; 32],
+    /// By idempotency key.
+    claiming: Turns<[u8; 32]>,
 }
 
 impl Background {

@@ -46,8 +46,10 @@ pub(super) async fn run(
     let answered = tokio::select! {
         biased;
         _ = cancelling.wait_for(|ids| ids.contains(&job.id)) => None,
-        () = background.reaches(Phase::CutOff) => Some(Err(Fault::billable(shutting_down()))),
-        answered = take_its_way(&background, (&job, &order), place, &mut tab) => Some(answered),
+        () = background.reaches(Phase::CutOff) => None,
+        answered = take_its_way(&background, (&job, &order), place, &mut tab) => {
+            Some(answered).filter(|answered| answered.is_ok() || !desk.is_cut_off())
+        }
     };
     let (was_sent, now) = (tab.attempts > 0, desk.clock.now());
     let (ending, fault) = match answered {
@@ -62,7 +64,11 @@ pub(super) async fn run(
         Some(Ok(Answered::Stream(_))) => unreachable!("a job that asks for a stream is refused"),
         None if !was_sent => return Ran::Closed(Box::new(Outcome::untouched(job).into())),
         None => {
-            let run = Run::direct(tab.hand_over(Completion::ClientAborted, None), true, now);
+            let run = match background.is_cancelling(job.id) {
+                true => tab.hand_over(Completion::ClientAborted, None),
+                false => tab.hand_over(Completion::Truncated, Some(shutting_down())),
+            };
+            let run = Run::direct(run, true, now);
             return Ran::Closed(
                 Closing::again(job, run, Ingestion::Unfinished, Some(Duration::ZERO)).into(),
             );

@@ -84,18 +84,23 @@ impl Background {
         let Some((name, hook)) = name.and_then(|name| setup.webhooks.get_key_value(name)) else {
             return true;
         };
+        let began = Instant::now();
+        if hook.rests_until.lock().is_some_and(|until| began < until) {
+            return false;
+        }
         let fault = match self.desk.credentials.current(&hook.credential) {
             None => format!("has no secret; run `doorman-admin rotate-key {}`", hook.credential),
             Some(secret) => match hook.herald.tell(notice, secret, self.desk.clock.now()).await {
                 Ok(200..300) => {
-                    hook.is_failing.store(false, Relaxed);
+                    *hook.rests_until.lock() = None;
                     return true;
                 }
                 Ok(status) => format!("answered {status}"),
                 Err(error) => error.to_string(),
             },
         };
-        if !hook.is_failing.swap(true, Relaxed) {
+        // Other webhooks' notices wait while this one is tried, so it gets a tenth of the time.
+        if hook.rests_until.lock().replace(began + 10 * began.elapsed()).is_none() {
             tracing::warn!("the webhook `{name}` {fault}; it is tried again for three days");
         }
         false

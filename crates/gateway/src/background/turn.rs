@@ -79,8 +79,9 @@ impl Turn<'_> {
             {
                 sleep(self.left_to_gather()).await;
             }
-            let seats = background.site(upstream).seats(endpoint.job_concurrency);
-            timeout(patience.min(LONGEST_WAIT), seats.acquire_owned()).await.ok()?.ok()
+            let site = background.site(upstream);
+            let seat = site.seat(&self.job.module, endpoint.job_concurrency);
+            timeout(patience.min(LONGEST_WAIT), seat).await.ok()?
         };
         let seat = tokio::select! {
             seat = seated => seat,
@@ -93,7 +94,8 @@ impl Turn<'_> {
         })?;
         // A lone job was counted when it was accepted.
         if self.job.batch_id.is_some() {
-            let admitted = errand.desk.quotas.admit(&errand.permit, errand.request.tokens_taken());
+            let admitted =
+                errand.desk.quotas.admit_item(&errand.permit, errand.request.tokens_taken());
             admitted.map_err(|too_fast| Refusal { code: Code::Overloaded, ..too_fast })?;
         }
         self.place.placed.notify_one();

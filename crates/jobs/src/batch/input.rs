@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::HashSet};
 use bytes::Bytes;
 use doorman_core::Refusal;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use crate::{Download, Lines};
 
@@ -51,12 +51,13 @@ pub struct Items {
     path: &'static str,
     custom_ids: HashSet<[u8; 16]>,
     count: usize,
+    most_line_bytes: usize,
 }
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `custom_id`, `method`, `url` and `body`")]
 struct Line<'a> {
-    custom_id: String,
+    custom_id: Value,
     #[serde(borrow)]
     method: Option<Cow<'a, str>>,
     #[serde(borrow)]
@@ -67,13 +68,14 @@ struct Line<'a> {
 
 impl Items {
     /// Reads `file`, whose requests must all be for `path`, such as `/responses`.
-    pub fn new(file: Download, path: &'static str) -> Self {
+    pub fn new(file: Download, path: &'static str, most_line_bytes: usize) -> Self {
         Self {
             file: Some(file),
             lines: Lines::default(),
             path,
             custom_ids: HashSet::new(),
             count: 0,
+            most_line_bytes,
         }
     }
 
@@ -85,6 +87,10 @@ impl Items {
                 return Ok(Some(
                     self.fault_of_all(number, &text).map_or_else(|| self.item(number, &text), Err),
                 ));
+            }
+            if self.lines.unfinished_bytes() > self.most_line_bytes {
+                self.lines.push(None);
+                continue;
             }
             let Some(file) = &mut self.file else { return Ok(None) };
             let bytes = file.read().await?;
@@ -106,6 +112,7 @@ impl Items {
             (count, _) if count > MOST_ITEMS => {
                 ("too_many_requests", format!("a file can have at most {MOST_ITEMS} requests; split it."))
             }
+            _ if text.len() > self.most_line_bytes => ("request_too_large", format!("it is longer than {} MB.", self.most_line_bytes >> 20)),
             _ => return None,
         };
         (self.file, self.lines) = (None, Lines::default());
@@ -122,9 +129,10 @@ impl Items {
                 let cause = error.to_string().replace(" at line 1 column ", " at column ");
                 bad("invalid_json_line", &format!("{}.", &cause[..cause.floor_char_boundary(300)]))
             })?;
+        let custom_id = custom_id.as_str().unwrap_or_default().to_owned();
         let hash = blake3::hash(custom_id.as_bytes());
         if !(1..=MOST_CUSTOM_ID_BYTES).contains(&custom_id.len()) {
-            Err(bad("invalid_custom_id", "`custom_id` must have 1 to 512 bytes."))
+            Err(bad("invalid_custom_id", "`custom_id` must be a string of 1 to 512 bytes."))
         } else if !self.custom_ids.insert(std::array::from_fn(|at| hash.as_bytes()[at])) {
             Err(bad("duplicate_custom_id", "an earlier line has this `custom_id`."))
         } else if method.is_some_and(|method| !method.eq_ignore_ascii_case("POST")) {

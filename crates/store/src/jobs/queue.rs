@@ -165,6 +165,11 @@ impl Jobs for SqliteStore {
         statement.bind(id.to_string()).execute(&self.pool).await.map(drop).map_err(failed)
     }
 
+    async fn note_wave(&self, id: WaveId, note: Option<&str>) -> Result<(), StoreError> {
+        let statement = query("UPDATE jobs SET note = $1 WHERE wave_id = $2").bind(note);
+        statement.bind(id.to_string()).execute(&self.pool).await.map(drop).map_err(failed)
+    }
+
     async fn waves(&self) -> Result<Vec<String>, StoreError> {
         query_scalar("SELECT terms FROM waves ORDER BY id")
             .fetch_all(&self.pool)

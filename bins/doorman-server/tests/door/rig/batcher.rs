@@ -19,6 +19,7 @@ pub(crate) struct Batcher {
 pub(crate) enum Trouble {
     None,
     Status(u16, &'static str),
+    Reply(u16, &'static str),
     /// It is done, and the connection breaks before its answer.
     Unanswered,
 }
@@ -29,6 +30,10 @@ type Troubler = dyn FnMut(&str) -> Trouble + Send;
 pub(crate) struct Books {
     /// While set, no batch ends unless it is cancelled.
     pub(crate) is_slow: bool,
+    /// While set, OpenAI has not yet processed any file.
+    pub(crate) is_reading_files: bool,
+    /// While set, each new batch of OpenAI's is taken, and then fails with this error.
+    pub(crate) failure: Option<Value>,
     trouble: Option<Box<Troubler>>,
     /// The name of each prompt that was run, directly or in a batch, and with what status.
     pub(crate) runs: Vec<(String, u16)>,
@@ -95,8 +100,12 @@ impl Books {
     fn serve(&mut self, exchange: &mut Exchange<'_>) -> io::Result<()> {
         let route = exchange.request.first_line.trim_end_matches(" HTTP/1.1").to_owned();
         let trouble = self.trouble.as_mut().map_or(Trouble::None, |trouble| trouble(&route));
-        if let Trouble::Status(status, headers) = trouble {
-            return exchange.reply(status, headers, r#"{"error":{"message":"Not now."}}"#);
+        match trouble {
+            Trouble::Status(status, headers) => {
+                return exchange.reply(status, headers, r#"{"error":{"message":"Not now."}}"#);
+            }
+            Trouble::Reply(status, body) => return exchange.reply(status, "", body),
+            Trouble::None | Trouble::Unanswered => {}
         }
         let answer = self.answer(route.split('?').next().unwrap(), exchange);
         match (trouble, answer) {
@@ -124,8 +133,10 @@ impl Books {
                 let name = body.split_once("filename=\"")?.1.split_once('"')?.0.into();
                 let lines =
                     body.lines().filter(|line| line.starts_with('{')).collect::<Vec<_>>().join(",");
-                json!({ "id": self.keep_file(name, format!("[{lines}]")), "status": "processed" })
+                let id = self.keep_file(name, format!("[{lines}]"));
+                self.file(&id)
             }
+            ["GET", "files", id] => self.file(id),
             ["GET", "files"] => {
                 let files =
                     self.files.iter().map(|(id, (name, _))| json!({ "id": id, "filename": name }));
@@ -178,6 +189,10 @@ impl Books {
         Some((200, answer))
     }
 
+    fn file(&self, id: &str) -> Value {
+        json!({ "id": id, "status": if self.is_reading_files { "pending" } else { "processed" } })
+    }
+
     fn keep_file(&mut self, name: String, content: String) -> String {
         self.made += 1;
         self.files.insert(format!("file-{}", self.made), (name, content));
@@ -188,8 +203,9 @@ impl Books {
     fn begin(&mut self, api: &'static str, tag: Value, items: Vec<(String, String)>) -> Value {
         self.sizes.push(items.len());
         let id = format!("b{:04}", self.sizes.len());
-        let batch = Batch { api, tag, items, ending: None };
+        let mut batch = Batch { api, tag, items, ending: None };
         let shown = batch.shown(&id);
+        batch.ending = self.failure.clone().map(|error| ("failed", vec![error]));
         self.batches.insert(id.clone(), batch);
         self.look(&id, false);
         shown
@@ -245,6 +261,8 @@ impl Batch {
         match self.api {
             "openai" => json!({
                 "id": id, "status": status.unwrap_or("in_progress"), "created_at": now.as_second(), "completed_at": now.as_second(),
+                "errors": {"data": results.clone().filter(|_| status == Some("failed"))},
+                "request_counts": {"completed": results.iter().flatten().filter(|line| line["response"]["status_code"] == 200).count()},
                 "metadata": self.tag, "output_file_id": self.tag["files"][0], "error_file_id": self.tag["files"][1],
             }),
             "anthropic" => json!({

@@ -55,7 +55,17 @@ pub(crate) fn id_of(object: &Value) -> &str {
     object["id"].as_str().unwrap_or_else(|| panic!("{object}"))
 }
 
+/// The results of items that were all answered.
+pub(crate) fn own_names<S: AsRef<str>>(names: &[S]) -> BTreeMap<String, String> {
+    names.iter().map(|name| (name.as_ref().into(), name.as_ref().into())).collect()
+}
+
 impl Door {
+    pub(crate) fn in_background(rules: &str) -> (Self, Batcher) {
+        let batcher = Batcher::start();
+        (Self::with(&background(&batcher, rules)), batcher)
+    }
+
     pub(crate) fn keyed(&self, route: &str) -> Call {
         self.request(route).key(&self.key)
     }

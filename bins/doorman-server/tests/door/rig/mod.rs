@@ -21,7 +21,7 @@ pub(crate) use client::{Call, Response};
 pub(crate) use disk::{Disk, Fault};
 pub(crate) use door::Door;
 pub(crate) use home::Home;
-pub(crate) use jobs::{PROVIDERS, background, id_of, line, lines, names};
+pub(crate) use jobs::{PROVIDERS, background, id_of, line, lines, names, own_names};
 pub(crate) use message::Message;
 pub(crate) use provider::{Capacity, Provider};
 pub(crate) use upstream::{Exchange, Upstream};

@@ -4,13 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use doorman_core::jobs::Job;
 use doorman_core::ledger::{Call, Completion, Dispatch, Ingestion, TierOutcome};
-use doorman_core::{Api, Code, Format, Outbound, Refusal, Scrubbed, Usd};
+use doorman_core::{Api, Code, Format, Outbound, Refusal, Scrubbed};
 use doorman_jobs::{Outcome, Verdict};
 use doorman_moduleid_policy::{Caller, Funds};
 use doorman_tier_router::Candidate;
-use doorman_wire::Conversation;
-use serde::{Deserialize, Serialize};
 
+use super::ticket::Ticket;
 use crate::background::closing::{Closing, Dispatched, Run};
 use crate::background::{Turn, turn::not_yet};
 use crate::errand::{Errand, Step};
@@ -33,39 +32,6 @@ pub(crate) struct Boarding {
     pub(super) judged: (Arc<Caller>, Arc<Setup>),
     /// Its entry so far, once its tab has handed that over.
     pub(in crate::background) call: Option<Call>,
-}
-
-/// What, with its request and its entry so far, turns a provider's answer into the caller's and a cost.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Ticket {
-    pub(super) most_output: u64,
-    tool_fee_picos: u128,
-    pub(super) conversation: Option<Conversation>,
-    /// What its placeholders stand for.
-    pub(super) originals: Option<Vec<u8>>,
-}
-
-/// The stored form. `postcard` has no schema evolution, so a change is a new variant.
-#[derive(Serialize, Deserialize)]
-enum Kept<'a, T> {
-    V1 { ticket: T, call: &'a str },
-}
-
-impl Ticket {
-    pub(super) fn tool_fee(&self) -> Usd {
-        Usd::from_picos(self.tool_fee_picos)
-    }
-
-    pub(super) fn kept(&self, call: &Option<Call>) -> Vec<u8> {
-        let call = &serde_json::to_string(call).expect("an entry is plain data");
-        postcard::to_stdvec(&Kept::V1 { ticket: self, call })
-            .expect("writing to memory cannot fail")
-    }
-
-    pub(super) fn read(kept: &[u8]) -> Option<(Self, Call)> {
-        let Kept::V1 { ticket, call } = postcard::from_bytes(kept).ok()?;
-        Some((ticket, serde_json::from_str(call).ok()?))
-    }
 }
 
 impl Turn<'_> {
@@ -125,18 +91,9 @@ impl Turn<'_> {
     }
 
     fn may_begin_a_wave(&self, endpoint: &Endpoint) -> Result<(), Refusal> {
-        let (background, upstream) = (self.background, &endpoint.upstream.name);
-        background.site(upstream).admit()?;
-        let spacing =
-            background.waves.left_to_gather(&self.job.lane, upstream, background.settings().gather);
-        let Some(spacing) =
-            spacing.filter(|_| background.books.len() < background.settings().in_batches)
-        else {
-            return Err(not_yet(
-                "It waits for earlier batches at the provider to end.",
-                Duration::from_secs(1),
-            ));
-        };
+        let (background, lane) = (self.background, &self.job.lane);
+        background.room_for_a_wave(lane, &endpoint.upstream.name)?;
+        let spacing = background.waves.left_to_gather(lane, background.settings().gather);
         match self.left_to_gather().max(spacing.min(self.left_of(2))) {
             Duration::ZERO => Ok(()),
             // An earlier wave may end meanwhile.

@@ -2,8 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use doorman_core::jobs::JobQuery;
-use doorman_core::{BatchQuestion, ProviderId};
+use doorman_core::{Api, BatchQuestion, ProviderId, Refusal};
 use doorman_jobs::LONGEST_BACKOFF;
 use doorman_wire::batch::{Search, Standing};
 use tokio::time::{Instant, timeout};
@@ -19,6 +18,12 @@ const LONGEST_BETWEEN_POLLS: u32 = 60;
 /// A request that was on its way at a crash may yet make a batch, so it is looked for for this long.
 const POLLS_TO_BE_SURE: u32 = 10;
 
+/// Results that fall short are fetched again for this long.
+const POLLS_TO_GET_RESULTS: u32 = 30;
+
+/// Cancelled jobs wait no longer than this for a provider that cannot be asked.
+const POLLS_TO_CANCEL: u32 = 300;
+
 /// A provider that cannot be asked for so long is given up on.
 const LONGEST_TROUBLE: Duration = Duration::from_hours(24);
 
@@ -26,53 +31,40 @@ struct Follower {
     background: Arc<Background>,
     wave: Wave,
     since: Instant,
+    troubled_since: Option<Instant>,
+    /// When its batch was first seen to have ended.
+    ended_at: Option<Instant>,
+    is_running: bool,
     has_cancelled: bool,
 }
 
 pub(super) async fn to_its_end(background: Arc<Background>, wave: Wave) {
-    let poll = background.settings().poll;
+    let id = wave.id;
     let mut follower = Follower {
         background: background.clone(),
         wave,
         since: Instant::now(),
+        troubled_since: None,
+        ended_at: None,
+        is_running: false,
         has_cancelled: false,
     };
-    let mut troubled_since: Option<Instant> = None;
     loop {
         let cancellation = background.waves.cancellations.notified();
         let wait = match follower.step().await {
-            Ok(Some(wait)) => {
-                troubled_since = None;
+            Ok(wait) => {
+                if follower.troubled_since.take().is_some() {
+                    _ = background.queue.store().note_wave(id, None).await;
+                }
                 wait
             }
-            Ok(None) => break,
-            Err(Trouble { fault, .. }) => {
-                let (why, id) = (fault.refusal, follower.wave.id);
-                let troubled = troubled_since.get_or_insert_with(|| {
-                    tracing::warn!(
-                        "the batch {id} cannot be followed, and is tried again: {}",
-                        why.message
-                    );
-                    Instant::now()
-                });
-                let is_unwanted = troubled.elapsed() > poll * LONGEST_BETWEEN_POLLS
-                    && follower.wave.stage != Stage::Clearing
-                    && !follower.is_wanted().await;
-                if troubled.elapsed() > LONGEST_TROUBLE || is_unwanted {
-                    tracing::error!(
-                        "the batch {id} is given up, with whatever it left at the provider"
-                    );
-                    break follower
-                        .give_up(format!("Its batch could not be followed. {}", why.message))
-                        .await;
-                }
-                why.retry_after.unwrap_or(troubled.elapsed().max(poll)).min(LONGEST_BACKOFF)
-            }
+            Err(trouble) => follower.bear(trouble.fault.refusal).await,
         };
+        let Some(wait) = wait else { break };
         _ = timeout(wait, cancellation).await;
     }
-    persist(|| background.queue.store().keep_wave(follower.wave.id, None)).await;
-    background.waves.open.lock().remove(&follower.wave.id);
+    persist(|| background.queue.store().keep_wave(id, None)).await;
+    background.waves.open.lock().remove(&id);
 }
 
 impl Follower {
@@ -89,6 +81,31 @@ impl Follower {
             (_, Some(batch)) => self.poll(&provider, &batch).await,
             (_, None) => self.look_up(&provider).await,
         }
+    }
+
+    /// The same, after a step that failed.
+    async fn bear(&mut self, why: Refusal) -> Option<Duration> {
+        let (background, Wave { id, upstream, batch, .. }) = (&self.background, &self.wave);
+        let batch = batch.as_ref().map(|batch| format!(" {}", batch.as_str())).unwrap_or_default();
+        let trouble = format!("batch{batch} at `{upstream}` cannot be followed. {}", why.message);
+        if self.troubled_since.is_none() {
+            tracing::warn!("the {trouble} It is tried again.");
+            _ = background.queue.store().note_wave(*id, Some(&format!("Its {trouble}"))).await;
+        }
+        let (troubled, poll) = (
+            self.troubled_since.get_or_insert_with(Instant::now).elapsed(),
+            background.settings().poll,
+        );
+        if troubled > LONGEST_TROUBLE {
+            tracing::error!("the {trouble} It is given up, with whatever it left there.");
+            self.give_up(format!("Its {trouble}")).await;
+            return None;
+        }
+        // It is still cancelled and cleared, should the provider come back.
+        if troubled > poll * POLLS_TO_CANCEL && !background.is_wanted(*id).await {
+            self.give_up(format!("Its {trouble}")).await;
+        }
+        Some(why.retry_after.unwrap_or(troubled.max(poll)).min(LONGEST_BACKOFF))
     }
 
     async fn look_up(&mut self, provider: &Provider<'_>) -> Result<Option<Duration>, Trouble> {
@@ -125,29 +142,41 @@ impl Follower {
         batch: &ProviderId,
     ) -> Result<Option<Duration>, Trouble> {
         let (background, poll) = (provider.background, provider.background.settings().poll);
-        let site = background.site(&self.wave.upstream);
-        // Gemini's answer to a poll has the results in it.
-        let turn = site.ingesting.lock().await;
-        let answer = provider.ask(BatchQuestion::Poll(batch)).await?;
-        let standing = provider.read(answer, |body| Standing::read(provider.api(), body)).await?;
-        if standing.has_ended {
-            self.wave.result_files.clone_from(&standing.files);
-            if !provider.take_in(&self.wave, standing).await? {
-                return Ok(None);
-            }
-            background.advance(&mut self.wave, Stage::Clearing).await;
-            return Ok(Some(Duration::ZERO));
-        }
-        drop(turn);
-
-        let now = background.desk.clock.now();
+        let (site, now) = (background.site(&self.wave.upstream), background.desk.clock.now());
         let left = Duration::try_from(self.wave.deadline.duration_since(now)).unwrap_or_default();
-        if !self.has_cancelled && (left.is_zero() || !self.is_wanted().await) {
-            // It may have ended meanwhile, which the next poll shows.
+        if !self.has_cancelled && (left.is_zero() || !background.is_wanted(self.wave.id).await) {
+            // It may have ended already, which the poll shows.
             self.has_cancelled = provider.ask(BatchQuestion::Cancel(batch)).await.is_ok();
             if self.has_cancelled {
                 self.since = Instant::now();
             }
+        }
+        // Gemini's answer to a poll has the results in it.
+        let early_turn = match provider.api() {
+            Api::Gemini => Some(site.ingesting.lock().await),
+            _ => None,
+        };
+        let answer = provider.ask(BatchQuestion::Poll(batch)).await?;
+        let standing = provider.read(answer, |body| Standing::read(provider.api(), body)).await?;
+        if !self.is_running && !standing.is_being_checked && standing.failure.is_none() {
+            self.is_running = true;
+            site.runs_a_wave();
+        }
+        if standing.has_ended {
+            let _turn = match early_turn {
+                Some(turn) => turn,
+                None => site.ingesting.lock().await,
+            };
+            self.wave.result_files.clone_from(&standing.files);
+            let tried_for = self.ended_at.get_or_insert_with(Instant::now).elapsed();
+            if !provider
+                .take_in(&self.wave, standing, tried_for > poll * POLLS_TO_GET_RESULTS)
+                .await?
+            {
+                return Ok(None);
+            }
+            background.advance(&mut self.wave, Stage::Clearing).await;
+            return Ok(Some(Duration::ZERO));
         }
         let wait = (self.since.elapsed() / 10).clamp(poll, poll * LONGEST_BETWEEN_POLLS);
         Ok(Some(if left.is_zero() { wait } else { wait.min(left) }))
@@ -177,14 +206,9 @@ impl Follower {
         Ok(())
     }
 
-    async fn is_wanted(&self) -> bool {
-        let wanted =
-            self.background.queue.store().jobs(JobQuery::WantedInWave(self.wave.id), 1).await;
-        wanted.map_or(true, |jobs| !jobs.is_empty())
-    }
-
     /// What it left at the provider stays there, since it may be the only copy of the answers.
     async fn give_up(&self, why: String) {
         self.background.close_the_rest(&self.wave, &Remainder::Uncertain(why)).await;
+        self.background.waves.open.lock().remove(&self.wave.id);
     }
 }

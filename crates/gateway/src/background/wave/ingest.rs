@@ -1,17 +1,18 @@
 //! Takes a batch's results in, in whatever order they come, and closes each job once.
 
-use std::{collections::BTreeMap, future::poll_fn};
+use std::{collections::BTreeMap, future::poll_fn, time::Duration};
 
 use doorman_core::jobs::{Job, JobId, JobQuery, Part};
-use doorman_core::{Api, BatchQuestion, Code, Refusal};
+use doorman_core::{Api, BatchQuestion, Code, Refusal, SendError};
 use doorman_jobs::Lines;
 use doorman_wire::batch::{Failure, Outcome, Standing};
 use jiff::Timestamp;
+use tokio::time::timeout;
 
 use super::Wave;
 use super::passenger::Passenger;
-use super::provider::{Provider, Trouble};
-use crate::background::{Background, persist};
+use super::provider::{LONGEST_SILENCE, Provider, Trouble};
+use crate::background::{Background, persist, site::ITEMS_IN_A_PROBE};
 use crate::body::Unread;
 use crate::fault::{Fault, blame};
 
@@ -21,13 +22,32 @@ const BYTES_AT_ONCE: usize = 4 << 20;
 /// What became of the jobs that are still in a wave.
 pub(super) enum Remainder {
     Unsent,
-    /// The provider would not take the batch.
-    Refused(Refusal),
-    /// It ended without running them.
-    Unfinished(Timestamp),
-    /// It ended, and failed them or left them out.
-    Failed(Refusal, Timestamp),
+    /// It ended without their results. Of its items, the provider says that it answered so many more.
+    Unfinished(Timestamp, u64),
+    /// The provider refused it, or ended it at this time and failed them or left them out.
+    Failed(Refusal, Option<Timestamp>),
     Uncertain(String),
+}
+
+impl Remainder {
+    /// For a batch that was refused or failed whole. That counts against its jobs only if they are
+    /// few, since the fault may be one job's, or nobody's.
+    pub(super) fn failing(
+        wave: &Wave,
+        why: Refusal,
+        is_too_large: bool,
+        ended_at: Option<Timestamp>,
+    ) -> Self {
+        let (code, is_final) = match why.code {
+            _ if is_too_large || wave.items > ITEMS_IN_A_PROBE => {
+                (Code::TierCapacityUnavailable, false)
+            }
+            Code::InvalidRequest => (Code::UpstreamError, false),
+            code => (code, why.is_final),
+        };
+        let retry_after = why.retry_after.or(Some(Duration::ZERO));
+        Self::Failed(Refusal { code, is_final, retry_after, ..why }, ended_at)
+    }
 }
 
 struct Intake<'a> {
@@ -40,8 +60,14 @@ struct Intake<'a> {
 }
 
 impl Provider<'_> {
-    /// Closes every job of a wave whose batch has ended. Says whether all its answers were found.
-    pub(super) async fn take_in(&self, wave: &Wave, standing: Standing) -> Result<bool, Trouble> {
+    /// Closes every job of a wave whose batch has ended. Says whether that leaves no doubt.
+    /// Results that fall short are trouble, unless this `is_last_try`.
+    pub(super) async fn take_in(
+        &self,
+        wave: &Wave,
+        standing: Standing,
+        is_last_try: bool,
+    ) -> Result<bool, Trouble> {
         let (background, ended_at) =
             (self.background, standing.ended_at.unwrap_or(self.background.desk.clock.now()));
         let mut intake = Intake {
@@ -64,38 +90,44 @@ impl Provider<'_> {
 
         let site = background.site(&wave.upstream);
         let failed = |what| blame(self.name(), Code::UpstreamError, what);
-        let is_whole = intake.answers >= standing.answered;
+        let lost = standing.answered.saturating_sub(intake.answers);
+        // Gemini's results come with the count, and a cancelled batch of its has none.
+        if lost > 0 && !is_last_try && self.api() != Api::Gemini {
+            return Err(failed("counts more answers than its results hold").into());
+        }
+        let is_uncertain = lost > 0 && !standing.was_cut_short;
+        let failing = |why: Refusal, is_too_large| {
+            tracing::warn!("a batch of {} jobs was not run: {}", wave.items, why.message);
+            site.refused_a_wave(&why, Some(wave.items));
+            Remainder::failing(wave, why, is_too_large, Some(ended_at))
+        };
         let remainder = match standing.failure {
-            _ if !is_whole => Remainder::Uncertain(
-                "The provider counts more answers than its results hold.".into(),
-            ),
+            _ if is_uncertain => Remainder::Uncertain(format!(
+                "The provider counts more answers than the results of its batch {} hold.",
+                standing.id.as_str()
+            )),
             Some(Failure::TooMuchQueued) => {
-                let full = blame(
-                    self.name(),
-                    Code::TierCapacityUnavailable,
-                    "has too many tokens queued in batches",
-                );
-                site.shrink_below(wave.items);
-                site.refused_a_wave(full.clone().because("batch_refused"));
-                Remainder::Failed(full, ended_at)
+                failing(failed("has too many tokens queued in batches"), true)
             }
             Some(Failure::Lines(bad)) if intake.fail_lines(&bad).await => {
-                Remainder::Unfinished(ended_at)
+                site.runs_a_wave();
+                Remainder::Unfinished(ended_at, 0)
             }
-            Some(Failure::Lines(_)) => {
-                Remainder::Failed(failed("failed the whole batch"), ended_at)
-            }
+            Some(Failure::Lines(_)) => failing(failed("failed the whole batch"), false),
             Some(Failure::Other(said)) => {
-                Remainder::Failed(failed("failed the whole batch").quoting(&said), ended_at)
+                failing(failed("failed the whole batch").quoting(&said), false)
             }
-            None if standing.was_cut_short => Remainder::Unfinished(ended_at),
+            None if standing.was_cut_short => Remainder::Unfinished(ended_at, lost),
             None => {
                 site.finished_a_wave();
-                Remainder::Failed(failed("left this job out of its batch's results"), ended_at)
+                Remainder::Failed(
+                    failed("left this job out of its batch's results"),
+                    Some(ended_at),
+                )
             }
         };
         background.close_the_rest(wave, &remainder).await;
-        Ok(is_whole)
+        Ok(!is_uncertain)
     }
 }
 
@@ -104,7 +136,10 @@ impl Intake<'_> {
         let provider = self.provider;
         let (mut body, mut lines) = (provider.ask(source).await?, Lines::default());
         loop {
-            let frame = poll_fn(|context| body.as_mut().poll_frame(context)).await.transpose();
+            let frame =
+                timeout(LONGEST_SILENCE, poll_fn(|context| body.as_mut().poll_frame(context)))
+                    .await;
+            let frame = frame.unwrap_or(Some(Err(SendError::TimedOut))).transpose();
             let frame = frame.map_err(|error| Fault::of_exchange(provider.name(), error))?;
             let read = frame.map(|frame| frame.into_data().unwrap_or_default());
             lines.push(read.as_deref());

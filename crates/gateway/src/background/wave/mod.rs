@@ -8,11 +8,13 @@ mod ingest;
 mod packing;
 mod passenger;
 mod provider;
+mod submit;
+mod ticket;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use doorman_core::jobs::WaveId;
-use doorman_core::{Format, Name, ProviderId, StoreError};
+use doorman_core::jobs::{JobQuery, WaveId};
+use doorman_core::{Format, Name, ProviderId, Refusal, StoreError};
 use doorman_tier_router::Price;
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -22,18 +24,21 @@ use tokio::{task::JoinSet, time::Instant};
 
 pub(crate) use boarding::Boarding;
 pub(super) use packing::Packing;
+#[cfg(test)]
+pub(super) use ticket::Ticket;
 
-use super::{Background, persist};
+use super::{Background, persist, turn::not_yet};
 
 /// Azure keeps 500 files.
 const MOST_AT_AN_UPSTREAM: usize = 400;
 const MOST_OF_A_LANE: usize = 20;
+const LOOK_FOR_ROOM_EVERY: Duration = Duration::from_secs(10);
 const LONGEST_GATHERING: Duration = Duration::from_mins(10);
 
 /// All that is needed to see it to its end, whatever becomes of the configuration.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "v", rename = "1")]
-struct Wave {
+pub(super) struct Wave {
     id: WaveId,
     lane: String,
     upstream: Name,
@@ -85,20 +90,16 @@ impl Waves {
     }
 
     /// How long `lane` waits before it begins another. It gathers for longer with each that is
-    /// open, so that a trickle of jobs does not make thousands of batches. Nothing if it has too many.
-    fn left_to_gather(&self, lane: &str, upstream: &Name, gather: Duration) -> Option<Duration> {
+    /// open, so that a trickle of jobs does not make thousands of batches.
+    fn left_to_gather(&self, lane: &str, gather: Duration) -> Duration {
         let open = self.open.lock();
-        let own = || open.values().filter(|wave| wave.lane == lane);
-        let has_room = own().count() < MOST_OF_A_LANE
-            && open.values().filter(|wave| wave.upstream == *upstream).count()
-                < MOST_AT_AN_UPSTREAM;
-        let partial = || own().filter_map(|wave| wave.left_with_room);
+        let partial = || {
+            open.values().filter(|wave| wave.lane == lane).filter_map(|wave| wave.left_with_room)
+        };
         let gather = gather
             .saturating_mul(1 << partial().count().min(16))
             .min(LONGEST_GATHERING.max(gather));
-        has_room.then(|| {
-            partial().max().map_or(Duration::ZERO, |last| gather.saturating_sub(last.elapsed()))
-        })
+        partial().max().map_or(Duration::ZERO, |last| gather.saturating_sub(last.elapsed()))
     }
 
     fn follow(&self, wave: Wave, left_with_room: Option<Instant>) {
@@ -131,6 +132,23 @@ impl Background {
         }
     }
 
+    fn room_for_a_wave(&self, lane: &str, upstream: &Name) -> Result<(), Refusal> {
+        self.site(upstream).admit()?;
+        let open = self.waves.open.lock();
+        let has_room = open.values().filter(|wave| wave.lane == lane).count() < MOST_OF_A_LANE
+            && open.values().filter(|wave| wave.upstream == *upstream).count()
+                < MOST_AT_AN_UPSTREAM
+            && self.books.len() < self.settings().in_batches;
+        let why = "It waits for earlier batches at the provider to end.";
+        has_room.then_some(()).ok_or_else(|| not_yet(why, LOOK_FOR_ROOM_EVERY))
+    }
+
+    /// Whether it has a job that has not been asked to stop.
+    async fn is_wanted(&self, wave: WaveId) -> bool {
+        let wanted = self.queue.store().jobs(JobQuery::WantedInWave(wave), 1).await;
+        wanted.map_or(true, |jobs| !jobs.is_empty())
+    }
+
     async fn stored_waves(&self) -> Result<Vec<Wave>, StoreError> {
         let stored = self.queue.store().waves().await?;
         stored
@@ -147,7 +165,7 @@ impl Background {
         persist(|| self.queue.store().keep_wave(wave.id, Some(&json))).await;
         if stage == Stage::Clearing {
             self.waves.open.lock().remove(&wave.id);
-            self.queue.wake(&wave.lane);
+            self.queue.wake();
         }
     }
 }

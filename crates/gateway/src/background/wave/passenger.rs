@@ -12,9 +12,9 @@ use doorman_wire::{Address, Expected, Outgoing, Reading, Request, Sealer};
 use jiff::Timestamp;
 
 use super::Wave;
-use super::boarding::Ticket;
 use super::ingest::Remainder;
 use super::provider::Provider;
+use super::ticket::Ticket;
 use crate::background::closing::{Closing, Dispatched, Rules, Run};
 use crate::background::order::{Order, unreadable};
 use crate::desk::Desk;
@@ -36,7 +36,7 @@ impl Passenger<'_> {
         ended_at: Timestamp,
     ) -> Closing {
         let Some((status, body)) = answer else {
-            return self.remain(&Remainder::Unfinished(ended_at));
+            return self.remain(&Remainder::Unfinished(ended_at, 0));
         };
         let order = request.and_then(|request| Order::read(&request.into()));
         let Some(((ticket, mut call), order)) =
@@ -112,14 +112,16 @@ impl Passenger<'_> {
                 };
                 Closing::again(self.job, run, Ingestion::Unsent, Some(Duration::ZERO))
             }
-            Remainder::Refused(why) => {
-                // The fault may be another job's, or the batch's size.
-                let code =
-                    if why.code == Code::InvalidRequest { Code::UpstreamError } else { why.code };
-                let is_final = why.is_final && code == why.code;
-                self.fail(call, Refusal { code, is_final, ..why.clone() }.into(), None)
-            }
-            Remainder::Unfinished(ended_at) => {
+            Remainder::Unfinished(ended_at, lost) => {
+                if *lost > 0 {
+                    // Nobody can say which those were, so each job pays its share of their worst case.
+                    let (reserved, items) = (
+                        call.estimated_cost_usd.unwrap_or_default().picos(),
+                        self.wave.items as u128,
+                    );
+                    let share = reserved.saturating_mul(items.min((*lost).into())).div_ceil(items);
+                    charge(&mut call, Usd::from_picos(share), CostBasis::Reserved);
+                }
                 let why = blame(
                     upstream,
                     Code::UpstreamError,
@@ -132,9 +134,7 @@ impl Passenger<'_> {
                 let run = self.run(call, Some(*ended_at));
                 Closing::again(self.job, run, Ingestion::Unfinished, None)
             }
-            Remainder::Failed(why, ended_at) => {
-                self.fail(call, why.clone().into(), Some(*ended_at))
-            }
+            Remainder::Failed(why, ended_at) => self.fail(call, why.clone().into(), *ended_at),
             Remainder::Uncertain(doubt) => {
                 let message = format!(
                     "This job may have been run and paid for. {doubt} An operator can have it run again with `doorman-admin job retry`."

@@ -1,14 +1,15 @@
 //! One upstream's batch API, as the configuration and the vault have it now.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use doorman_core::{
     Answer, AnswerBody, Api, BatchQuestion, Bundle, Code, Name, ProviderId, Recorded, Refusal,
     Scrubbed, SendError,
 };
 use doorman_wire::AnswerFault;
-use doorman_wire::batch::{Search, Wanted};
+use doorman_wire::batch::{Search, Wanted, has_too_much_queued};
 use jiff::SignedDuration;
+use tokio::time::timeout;
 
 use super::Wave;
 use crate::background::Background;
@@ -17,6 +18,9 @@ use crate::{Endpoint, Setup, parcel};
 
 /// More than the clocks of Doorman and a provider differ.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_hours(1);
+
+/// No model has to think, and other waves may be waiting for their turn.
+pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const MOST_PAGES: usize = 1000;
 
 pub(super) struct Provider<'a> {
@@ -28,24 +32,20 @@ pub(super) struct Provider<'a> {
 pub(super) struct Trouble {
     /// Of the answer, if there was one.
     pub(super) status: Option<u16>,
+    pub(super) has_too_much_queued: bool,
     pub(super) fault: Fault,
 }
 
 impl<Why: Into<Fault>> From<Why> for Trouble {
     fn from(why: Why) -> Self {
-        Self { status: None, fault: why.into() }
+        Self { status: None, has_too_much_queued: false, fault: why.into() }
     }
 }
 
 impl Trouble {
-    /// Whether a request to make a batch may have made one. Anthropic's own 500 is taken at its
-    /// word, since no tag could show otherwise.
-    pub(super) fn may_have_been_taken(&self, api: Api) -> bool {
-        match self.status {
-            None => self.fault.is_billable,
-            Some(500) => api != Api::Anthropic,
-            Some(status) => matches!(status, 408 | 502 | 504),
-        }
+    /// Whether a request to make a batch may have made one.
+    pub(super) fn may_have_been_taken(&self) -> bool {
+        self.status.map_or(self.fault.is_billable, |status| matches!(status, 408 | 500 | 502 | 504))
     }
 
     /// Whether there is no such thing, or no such route.
@@ -90,7 +90,9 @@ impl<'a> Provider<'a> {
     pub(super) async fn ask(&self, question: BatchQuestion<'_>) -> Result<AnswerBody, Trouble> {
         let credential =
             parcel::credential(&self.background.desk, &self.endpoint, &self.endpoint.upstream)?;
-        self.body_of(self.endpoint.links[0].ask(question, credential).await).await
+        let answer =
+            timeout(LONGEST_SILENCE, self.endpoint.links[0].ask(question, credential)).await;
+        self.body_of(answer.unwrap_or(Err(SendError::TimedOut))).await
     }
 
     pub(super) async fn read<T>(
@@ -98,7 +100,7 @@ impl<'a> Provider<'a> {
         mut body: AnswerBody,
         read: impl FnOnce(&[u8]) -> Option<T>,
     ) -> Result<T, Trouble> {
-        let body = self.background.desk.memory.read(body.as_mut(), None).await;
+        let body = self.background.desk.memory.read(body.as_mut(), Some(LONGEST_SILENCE)).await;
         let body = body.map_err(|unread| Fault::of_reading(self.name(), unread))?;
         Ok(read(&body).ok_or_else(|| Fault::of_answer(self.name(), AnswerFault::Garbled))?)
     }
@@ -149,6 +151,7 @@ impl<'a> Provider<'a> {
             .unwrap_or_default();
         Err(Trouble {
             status: Some(status),
+            has_too_much_queued: has_too_much_queued(&said),
             fault: Fault::of_status(self.name(), (status, said), retry_after, false),
         })
     }
