@@ -88,6 +88,10 @@ pub struct Wanted<'a> {
 
 const TOO_MUCH_QUEUED: &str = "token_limit_exceeded";
 
+/// These come with a line's number, though any request would have got them.
+const NO_LINES_FAULT: [&str; 5] =
+    ["model_not_found", "model_mismatch", "mismatched_model", "url_mismatch", "too_many_tasks"];
+
 /// Whether an error says that the account's batches hold as many tokens as they may.
 pub fn has_too_much_queued(error: &[u8]) -> bool {
     Tree::of_bytes(error)
@@ -139,6 +143,7 @@ impl Standing {
             let message = |error: Value<'_>| error.get("message").text().into_owned();
             let lines = errors
                 .clone()
+                .filter(|error| !NO_LINES_FAULT.contains(&&*error.get("code").text()))
                 .filter_map(|error| Some((error.get("line").count()?, message(error))));
             match lines.collect::<Vec<_>>() {
                 _ if errors.clone().any(|error| error.get("code").text() == TOO_MUCH_QUEUED) => {

@@ -182,5 +182,5 @@ fn each_change_reaches_the_ledger_exactly_once_naming_who_made_it() {
             "key_create"
         ]
     );
-    assert!(changes[6]["actor"].as_str().unwrap().ends_with("(sudo by operator)"));
+    assert!(changes[7]["actor"].as_str().unwrap().ends_with("(sudo by operator)"));
 }

@@ -4,7 +4,9 @@ use std::{thread::sleep, time::Duration};
 
 use serde_json::json;
 
-use crate::rig::{Batcher, Door, Trouble, background, eventually, lines, names, own_names};
+use crate::rig::{
+    Batcher, Door, Trouble, assert_has, background, eventually, lines, names, own_names,
+};
 
 const QUEUE_IS_FULL: &str =
     r#"{"error":{"code":"token_limit_exceeded","message":"Enqueued token limit reached."}}"#;
@@ -22,7 +24,7 @@ fn a_full_token_queue_is_probed_by_one_batch_at_a_time() {
     batcher.books().failure = None;
     assert_eq!(door.results(&door.wait_for(&batch, "completed")), own_names(&names(200)));
     let sizes = batcher.books().sizes.clone();
-    assert!(sizes.starts_with(&[200, 156, 16, 8]) && sizes.len() <= 7, "{sizes:?}");
+    assert!(sizes.starts_with(&[200, 100, 16, 8]) && sizes.len() <= 7, "{sizes:?}");
     batcher.wait_until_empty();
 }
 
@@ -44,7 +46,8 @@ fn after_a_batch_that_failed_whole_the_next_candidate_serves() {
     let door = Door::with(
         &background(&batcher, "").replace(r#"["openai/batch"]"#, r#"["openai/batch", "own"]"#),
     );
-    batcher.books().failure = Some(json!({"code": "model_not_found", "message": "No such model."}));
+    batcher.books().failure =
+        Some(json!({"code": "model_not_found", "line": 1, "message": "No such model."}));
     let batch = door.batch(&lines("openai", &names(3)));
     assert_eq!(door.results(&door.wait_for(&batch, "completed")), own_names(&names(3)));
     assert_eq!(batcher.books().sizes, [3]);
@@ -135,4 +138,77 @@ fn the_limit_on_jobs_in_batches_makes_no_tiny_batches() {
     batcher.books().is_slow = false;
     door.wait_for(&batch, "completed");
     assert_eq!(batcher.books().sizes, [20, 20, 10]);
+}
+
+#[test]
+fn one_refused_job_does_not_shrink_the_next_batch() {
+    let (door, batcher) = Door::in_background("");
+    batcher.books().failure = Some(json!({"code": "token_limit_exceeded"}));
+    let job = door.submit("openai", "a");
+    batcher.wait_for_batches(1);
+    batcher.books().failure = None;
+    door.wait_for(&job, "completed");
+    door.wait_for(&door.batch(&lines("openai", &names(50))), "completed");
+    assert_eq!(batcher.books().sizes, [1, 1, 50]);
+}
+
+#[test]
+fn a_proxys_error_after_a_batch_was_made_does_not_make_another() {
+    let (door, batcher) = Door::in_background("");
+    batcher
+        .troubled(|route| if makes_a_batch(route) { Trouble::Masked(524) } else { Trouble::None });
+    door.wait_for(&door.batch(&lines("openai", &["a"])), "completed");
+    assert_eq!(batcher.books().sizes, [1]);
+}
+
+#[test]
+fn answers_are_kept_though_the_error_file_cannot_be_had() {
+    let (door, batcher) = Door::in_background("");
+    batcher.troubled(|route| match route.ends_with("file-3/content") {
+        true => Trouble::Status(500, ""),
+        false => Trouble::None,
+    });
+    let batch = door.batch(&lines("openai", &["a", "bad"]));
+    eventually("the answer", || {
+        (door.look(&batch)["request_counts"]["completed"] == 1).then_some(())
+    });
+    assert_eq!(door.look(&batch)["request_counts"]["failed"], 0);
+}
+
+#[test]
+fn a_batch_that_never_ends_is_given_up_and_cannot_be_retried_before() {
+    let batcher = Batcher::start();
+    let config =
+        background(&batcher, "").replace("poll = \"20ms\"", "poll = \"1ms\", in_batches = 1");
+    let mut door = Door::with(&config);
+    batcher.books().is_slow = true;
+    batcher.troubled(|route| {
+        if route.ends_with("/cancel") { Trouble::Status(409, "") } else { Trouble::None }
+    });
+    let batch = door.batch(&lines("openai", &["a", "b"]));
+    eventually("the id noted", || {
+        door.sql("SELECT terms FROM waves").contains("b0001").then_some(())
+    });
+    door.cancel(&batch);
+    eventually("one cancelled", || {
+        (door.look(&batch)["request_counts"]["failed"] == 1).then_some(())
+    });
+    assert!(door.admin(&format!("job retry {batch}")).contains("until it has been cancelled"));
+
+    door.stop();
+    door.sql("UPDATE waves SET terms = json_set(terms, '$.deadline', '2020-01-01T00:00:00Z') RETURNING 1");
+    door.start_again();
+    assert_eq!(door.results(&door.wait_for(&batch, "cancelled"))["a"], "uncertain");
+}
+
+#[test]
+fn with_no_room_for_a_batch_a_job_takes_the_next_candidate_in_the_second_half_of_its_time() {
+    let batcher = Batcher::start();
+    let config = background(&batcher, "max_queue_delay = \"16s\"")
+        .replace("jobs = {", "jobs = { in_batches = 1,");
+    let door = Door::with(&config.replace(r#"["openai/batch"]"#, r#"["openai/batch", "own"]"#));
+    batcher.books().is_slow = true;
+    door.batch(&lines("openai", &["a", "b"]));
+    let call = door.wait_for_entries("call", 1).remove(0);
+    assert_has!(call, {"deployment": "own", "completion_status": "ok"});
 }

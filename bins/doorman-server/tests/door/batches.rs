@@ -109,6 +109,33 @@ fn a_batch_runs_in_waves_within_a_budget_that_its_worst_case_would_not_fit() {
 }
 
 #[test]
+fn items_wait_for_their_wave_though_a_dearer_candidate_would_take_them() {
+    let batcher = Batcher::start();
+    let door = Door::with(
+        &with_budget(&batcher, "0.002")
+            .replace(r#"["openai/batch"]"#, r#"["openai/batch", "openai"]"#),
+    );
+    door.wait_for(&door.batch(&lines("openai", &names(20))), "completed");
+    assert_eq!(batcher.books().sizes.iter().sum::<usize>(), 20);
+}
+
+#[test]
+fn a_repeat_gets_its_batch_though_the_results_have_expired() {
+    let (door, batcher) = Door::in_background("");
+    let file = door.uploading(&line("own", "a")).send().ok().json();
+    let lifetime = json!({"anchor": "created_at", "seconds": 1});
+    let create =
+        door.batching(&file).field("output_expires_after", lifetime).header("idempotency-key", "k");
+    let batch = id_of(&create.clone().send().ok().json()).to_owned();
+    door.wait_for(&batch, "completed");
+    eventually("the results destroyed", || {
+        (door.sql("SELECT COUNT(*) FROM job_parts") == "0").then_some(())
+    });
+    assert_eq!(create.send().ok().json()["id"], batch);
+    assert_eq!(batcher.billed("a"), 1);
+}
+
+#[test]
 fn cancelling_reaches_the_provider_and_keeps_what_was_done() {
     for model in PROVIDERS {
         let (door, batcher) = Door::in_background("");

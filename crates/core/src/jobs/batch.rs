@@ -42,7 +42,7 @@ pub struct Batch {
     pub cancelling_at: Option<Timestamp>,
     /// When its last job ended.
     pub ended_at: Option<Timestamp>,
-    /// How long it is kept after that.
+    /// How long its results are kept after that.
     pub keep: Duration,
     /// When it is destroyed, with its jobs.
     pub expires_at: Option<Timestamp>,

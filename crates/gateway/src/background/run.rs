@@ -105,8 +105,10 @@ async fn take_its_way(
     if late.is_some_and(|late| !has_stand_ins || late > TIME_ON_STANDARD) {
         return Err(expired(job).into());
     }
-    let turn = Turn { background, job, caller: &caller, setup: &setup, place };
-    let errand = errand?.for_a_job(JobTerms { is_overdue: late.is_some(), turn: Some(&turn) });
+    let errand = errand?;
+    let patience = errand.permit.workflow.jobs_patience();
+    let turn = Turn { background, job, caller: &caller, setup: &setup, place, patience };
+    let errand = errand.for_a_job(JobTerms { is_overdue: late.is_some(), turn: Some(&turn) });
     if let Some(placement) = errand.permit.placement {
         tab.rollout =
             Some(Box::pin(rehearsal::note(&errand, placement, tab.origin())).await.into());

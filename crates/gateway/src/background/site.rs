@@ -1,6 +1,6 @@
 //! How background work stands at one upstream.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use doorman_core::{Code, ModuleId, Refusal};
 use doorman_jobs::LONGEST_BACKOFF;
@@ -18,6 +18,8 @@ pub(super) const ITEMS_IN_A_PROBE: usize = 16;
 
 /// Jobs look this often whether a batch API is still left alone.
 const LOOK_EVERY: Duration = Duration::from_secs(2);
+
+const LONGEST_SHRUNK: Duration = Duration::from_hours(24);
 
 pub(super) const BATCH_REFUSED: &str = "batch_refused";
 
@@ -37,8 +39,8 @@ struct BatchApi {
     /// Set if the last wave was not taken: why, and until when it is left alone.
     refusal: Option<(Refusal, Instant)>,
     refusals: u32,
-    /// How often the size of its waves has been halved.
-    halvings: u32,
+    /// The lanes whose waves have been too large: how large they may be, and since when.
+    shrunk: HashMap<String, (usize, Instant)>,
 }
 
 impl Site {
@@ -66,10 +68,11 @@ impl Site {
         left_alone.map_or(Ok(()), |(why, until)| Err(why.retry_after(wait(until))))
     }
 
-    pub(super) fn most_items(&self) -> usize {
+    pub(super) fn most_items(&self, lane: &str) -> usize {
         let api = self.batch_api.lock();
         let probe = api.refusals.checked_sub(2).map(|more| ITEMS_IN_A_PROBE >> more.min(4));
-        (MOST_ITEMS >> api.halvings).clamp(1, probe.unwrap_or(MOST_ITEMS))
+        let shrunk = api.shrunk.get(lane).filter(|(_, since)| since.elapsed() < LONGEST_SHRUNK);
+        probe.or(shrunk.map(|(most, _)| *most)).unwrap_or(MOST_ITEMS)
     }
 
     /// After a refusal, the next wave goes alone.
@@ -85,13 +88,8 @@ impl Site {
         (api.refusal, api.refusals) = (None, 0);
     }
 
-    /// With a `size` that may be to blame, later waves are smaller.
-    pub(super) fn refused_a_wave(&self, why: &Refusal, size: Option<usize>) {
+    pub(super) fn refused_a_wave(&self, why: &Refusal) {
         let mut api = self.batch_api.lock();
-        // If a probe is refused, that says nothing of sizes.
-        if let Some(items) = size.filter(|items| *items > ITEMS_IN_A_PROBE || api.refusals < 2) {
-            api.halvings = api.halvings.max((MOST_ITEMS / items.max(1)).max(1).ilog2() + 1);
-        }
         let wait = why.retry_after.unwrap_or(Duration::from_secs(1 << api.refusals.min(5)));
         let why = Refusal { code: Code::TierCapacityUnavailable, quote: None, ..why.clone() };
         api.refusal =
@@ -99,8 +97,19 @@ impl Site {
         api.refusals += 1;
     }
 
-    pub(super) fn finished_a_wave(&self) {
-        let mut api = self.batch_api.lock();
-        api.halvings = api.halvings.saturating_sub(1);
+    /// Halves the waves of `lane`, after one of `items` that may have been too large. Smaller ones
+    /// than a probe come of further refusals.
+    pub(super) fn shrink(&self, lane: &str, items: usize) {
+        let shrunk = &mut self.batch_api.lock().shrunk;
+        shrunk.retain(|_, (_, since)| since.elapsed() < LONGEST_SHRUNK);
+        if items > ITEMS_IN_A_PROBE {
+            shrunk.insert(lane.into(), ((items / 2).max(ITEMS_IN_A_PROBE), Instant::now()));
+        }
+    }
+
+    pub(super) fn finished_a_wave(&self, lane: &str) {
+        if let Some((most, _)) = self.batch_api.lock().shrunk.get_mut(lane) {
+            *most = (*most * 2).min(MOST_ITEMS);
+        }
     }
 }

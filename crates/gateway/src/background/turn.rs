@@ -40,6 +40,8 @@ pub(crate) struct Turn<'a> {
     pub(super) caller: &'a Arc<Caller>,
     pub(super) setup: &'a Arc<Setup>,
     pub(super) place: Place,
+    /// How long before its deadline it was accepted, or retried.
+    pub(super) patience: Duration,
 }
 
 /// Ends a run without trying its other candidates. Its lane begins again after `wait`.
@@ -119,8 +121,9 @@ impl Turn<'_> {
 
     /// What is left of the first of so many equal parts of its time.
     pub(super) fn left_of(&self, parts: u32) -> Duration {
-        let time = self.job.deadline.duration_since(self.job.created_at).unsigned_abs();
-        (time / parts).saturating_sub(self.age())
+        let left = self.job.deadline.duration_since(self.background.desk.clock.now());
+        let later_parts = self.patience - self.patience / parts;
+        Duration::try_from(left).unwrap_or_default().saturating_sub(later_parts)
     }
 
     fn age(&self) -> Duration {

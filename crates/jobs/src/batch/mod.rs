@@ -35,7 +35,7 @@ pub struct Details {
 
 impl Queue {
     /// Stores a batch: as failed if it has errors, and else as loading until [`Queue::open_batch`].
-    /// Once it has ended it is kept for `keep`, if that is less than usual.
+    /// Its results are kept for `keep`, if that is less than usual.
     pub async fn begin_batch(
         &self,
         (id, module): (BatchId, ModuleId),
@@ -56,7 +56,7 @@ impl Queue {
             cancelling_at: None,
             ended_at: has_failed.then_some(now),
             keep,
-            expires_at: Some(after(now, if has_failed { keep } else { LONGEST_LOADING })),
+            expires_at: Some(after(now, if has_failed { self.keep } else { LONGEST_LOADING })),
             announce_at: is_announced.then_some(now),
             output_file_id: None,
             error_file_id: None,
@@ -102,7 +102,7 @@ impl Queue {
         let batch = Batch {
             state,
             ended_at: Some(now),
-            expires_at: Some(after(now, batch.keep)),
+            expires_at: Some(after(now, self.keep)),
             output_file_id: output.as_ref().map(|file| file.id),
             error_file_id: errors.as_ref().map(|file| file.id),
             ..batch

@@ -34,7 +34,8 @@ pub(crate) fn statements(order: JobOrder, now: Timestamp) -> (Statement, Vec<Sta
                  note = NULL, deadline = $1 + patience, announce_at = CASE WHEN batch_id IS NULL THEN $1 END
                  WHERE {column} = $2 AND state IN ('failed', 'poisoned', 'cancelled', 'expired'{uncertain})
                  AND (batch_id IS NULL OR EXISTS (SELECT 1 FROM batches WHERE batches.id = jobs.batch_id
-                     AND state <> 'loading' AND (expires_at IS NULL OR expires_at > $1)))"
+                     AND state <> 'loading' AND (cancelling_at IS NULL OR ended_at IS NOT NULL)
+                     AND (expires_at IS NULL OR expires_at > $1)))"
             ));
             // A file that its owner has deleted stays for the sweep, which destroys the results in it.
             let files = format!("DELETE FROM files WHERE expires_at > $1 AND batch_id = {batch}");

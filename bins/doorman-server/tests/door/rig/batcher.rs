@@ -22,6 +22,8 @@ pub(crate) enum Trouble {
     Reply(u16, &'static str),
     /// It is done, and the connection breaks before its answer.
     Unanswered,
+    /// It is done, and a proxy answers with this status.
+    Masked(u16),
 }
 
 type Troubler = dyn FnMut(&str) -> Trouble + Send;
@@ -105,11 +107,12 @@ impl Books {
                 return exchange.reply(status, headers, r#"{"error":{"message":"Not now."}}"#);
             }
             Trouble::Reply(status, body) => return exchange.reply(status, "", body),
-            Trouble::None | Trouble::Unanswered => {}
+            Trouble::None | Trouble::Unanswered | Trouble::Masked(_) => {}
         }
         let answer = self.answer(route.split('?').next().unwrap(), exchange);
         match (trouble, answer) {
             (Trouble::Unanswered, _) => exchange.reset(),
+            (Trouble::Masked(status), _) => exchange.reply(status, "", "<html></html>"),
             (_, Some((status, Value::String(text)))) => exchange.reply(status, "", &text),
             (_, Some((status, json))) => exchange.reply(status, "", &format!("{json:#}")),
             (_, None) => exchange.error(404, "no such thing"),

@@ -151,7 +151,7 @@ impl Home {
 
     /// The one value that `query` gives in the store.
     pub(crate) fn sql(&self, query: &str) -> String {
-        let program = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchone())";
+        let program = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1], isolation_level=None).execute(sys.argv[2]).fetchone())";
         let mut python = Command::new(super::tool("DOORMAN_TEST_PYTHON"));
         let output =
             python.args(["-c", program]).arg(self.data("doorman.db")).arg(query).output().unwrap();

@@ -61,7 +61,10 @@ impl Turn<'_> {
             parcel.ask,
             desk.clock.now(),
         );
-        let funds = funds.map_err(|shortfall| shortfall.refusal)?;
+        let funds = funds.map_err(|shortfall| match shortfall.refusal {
+            held if held.code == Code::BudgetHeld => self.without_room(held),
+            spent => spent,
+        })?;
         let conversation = match conversation::is_held(errand, &parcel) {
             true => Some(conversation::keep(errand, &parcel).await?),
             false => None,
@@ -90,9 +93,21 @@ impl Turn<'_> {
         }))
     }
 
+    /// Earlier waves will make room, so it tries other candidates only in the second half of its time.
+    fn without_room(&self, why: Refusal) -> Refusal {
+        let waits = !self.left_of(2).is_zero();
+        Refusal {
+            code: if waits { Code::Overloaded } else { Code::TierCapacityUnavailable },
+            ..why
+        }
+    }
+
     fn may_begin_a_wave(&self, endpoint: &Endpoint) -> Result<(), Refusal> {
         let (background, lane) = (self.background, &self.job.lane);
-        background.room_for_a_wave(lane, &endpoint.upstream.name)?;
+        background.site(&endpoint.upstream.name).admit()?;
+        background
+            .room_for_a_wave(lane, &endpoint.upstream.name)
+            .map_err(|full| self.without_room(full))?;
         let spacing = background.waves.left_to_gather(lane, background.settings().gather);
         match self.left_to_gather().max(spacing.min(self.left_of(2))) {
             Duration::ZERO => Ok(()),

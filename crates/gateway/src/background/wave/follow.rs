@@ -24,7 +24,7 @@ const POLLS_TO_GET_RESULTS: u32 = 30;
 /// Cancelled jobs wait no longer than this for a provider that cannot be asked.
 const POLLS_TO_CANCEL: u32 = 300;
 
-/// A provider that cannot be asked for so long is given up on.
+/// A provider that cannot be asked for so long, or is so late, is given up on.
 const LONGEST_TROUBLE: Duration = Duration::from_hours(24);
 
 struct Follower {
@@ -177,6 +177,14 @@ impl Follower {
             }
             background.advance(&mut self.wave, Stage::Clearing).await;
             return Ok(Some(Duration::ZERO));
+        }
+        let late = now.duration_since(self.wave.deadline).try_into().unwrap_or(Duration::ZERO);
+        if late > LONGEST_TROUBLE && self.since.elapsed() > poll * POLLS_TO_CANCEL {
+            let (batch, upstream) = (batch.as_str(), &self.wave.upstream);
+            tracing::error!("the batch {batch} at `{upstream}` does not end, and is given up");
+            self.give_up(format!("Its batch {batch} had not ended a day after its deadline."))
+                .await;
+            return Ok(None);
         }
         let wait = (self.since.elapsed() / 10).clamp(poll, poll * LONGEST_BETWEEN_POLLS);
         Ok(Some(if left.is_zero() { wait } else { wait.min(left) }))

@@ -82,11 +82,14 @@ impl Provider<'_> {
             intake.add(result).await;
         }
         let apart = (self.api() == Api::Anthropic).then_some(BatchQuestion::Results(&standing.id));
+        let mut downloaded = Ok(());
         for source in Vec::from_iter(standing.files.iter().map(BatchQuestion::Content).chain(apart))
         {
-            intake.download(source).await?;
+            downloaded = downloaded.and(intake.download(source).await);
         }
+        // What has come is paid for, whatever becomes of the rest.
         intake.flush().await;
+        downloaded?;
 
         let site = background.site(&wave.upstream);
         let failed = |what| blame(self.name(), Code::UpstreamError, what);
@@ -98,7 +101,8 @@ impl Provider<'_> {
         let is_uncertain = lost > 0 && !standing.was_cut_short;
         let failing = |why: Refusal, is_too_large| {
             tracing::warn!("a batch of {} jobs was not run: {}", wave.items, why.message);
-            site.refused_a_wave(&why, Some(wave.items));
+            site.refused_a_wave(&why);
+            site.shrink(&wave.lane, wave.items);
             Remainder::failing(wave, why, is_too_large, Some(ended_at))
         };
         let remainder = match standing.failure {
@@ -119,7 +123,7 @@ impl Provider<'_> {
             }
             None if standing.was_cut_short => Remainder::Unfinished(ended_at, lost),
             None => {
-                site.finished_a_wave();
+                site.finished_a_wave(&wave.lane);
                 Remainder::Failed(
                     failed("left this job out of its batch's results"),
                     Some(ended_at),

@@ -133,7 +133,6 @@ impl Background {
     }
 
     fn room_for_a_wave(&self, lane: &str, upstream: &Name) -> Result<(), Refusal> {
-        self.site(upstream).admit()?;
         let open = self.waves.open.lock();
         let has_room = open.values().filter(|wave| wave.lane == lane).count() < MOST_OF_A_LANE
             && open.values().filter(|wave| wave.upstream == *upstream).count()

@@ -43,12 +43,12 @@ impl Packing {
         let upstream = &first.candidate.target.selected_provider;
         let site = background.site(upstream);
         let turn = site.packing.clone().lock_owned().await;
-        background.room_for_a_wave(&job.lane, upstream).ok()?;
+        site.admit().and_then(|()| background.room_for_a_wave(&job.lane, upstream)).ok()?;
         let room = background.settings().in_batches.saturating_sub(background.books.len());
         Some(Self {
             aboard: Vec::new(),
             turn,
-            most_items: site.most_items().min(room),
+            most_items: site.most_items(&job.lane).min(room),
             bytes: 0,
             inputs: 0,
             output_tokens: 0,

@@ -45,7 +45,9 @@ impl<Why: Into<Fault>> From<Why> for Trouble {
 impl Trouble {
     /// Whether a request to make a batch may have made one.
     pub(super) fn may_have_been_taken(&self) -> bool {
-        self.status.map_or(self.fault.is_billable, |status| matches!(status, 408 | 500 | 502 | 504))
+        let is_unclear =
+            |status| matches!(status, 408 | 500..) && !matches!(status, 501 | 503 | 529);
+        self.status.map_or(self.fault.is_billable, is_unclear)
     }
 
     /// Whether there is no such thing, or no such route.

@@ -147,7 +147,10 @@ impl Background {
         let (site, why) = (self.site(&wave.upstream), &trouble.fault.refusal);
         tracing::warn!("a batch of {} jobs was not taken: {}", wave.items, why.message);
         let is_too_large = trouble.status == Some(413) || trouble.has_too_much_queued;
-        site.refused_a_wave(why, is_too_large.then_some(wave.items));
+        site.refused_a_wave(why);
+        if is_too_large {
+            site.shrink(&wave.lane, wave.items);
+        }
         if wave.stage == Stage::Sending && trouble.may_have_been_taken() {
             return;
         }
