@@ -14,9 +14,10 @@ use super::closing::{Closing, MOST_FAILURES};
 use super::run::{self, Ran};
 use super::turn::Place;
 use super::wave::Packing;
-use super::{Background, persist};
+use super::{Background, LEAST_JOBS_PACED, persist};
 
 const LARGEST_LEASE: usize = 512;
+const JOBS_BETWEEN_PAUSES: usize = 40;
 const BYTES_AT_ONCE: usize = 4 << 20;
 
 /// Answers that come close together are stored together.
@@ -43,6 +44,8 @@ struct Lane {
     /// Set while those include an answer: when they are to be stored.
     store_by: Option<Instant>,
     waits: usize,
+    /// The work, in jobs, that it has done since it last gave way to callers.
+    unpaced: usize,
     rest: Rest,
 }
 
@@ -61,6 +64,7 @@ pub(super) async fn work(background: Arc<Background>, name: String) -> Rest {
         closings: Vec::new(),
         store_by: None,
         waits: 0,
+        unpaced: 0,
         rest: Rest { until: Instant::now(), is_light: true },
     };
     loop {
@@ -102,9 +106,12 @@ impl Lane {
             let size = size.clamp(1, LARGEST_LEASE);
             self.leased = persist(|| background.queue.lease(&self.name, size)).await.into();
             if !self.leased.is_empty() {
-                background.pace(self.leased.len()).await;
+                self.unpaced += LEAST_JOBS_PACED;
                 self.lease = (size, Instant::now());
             }
+        }
+        if self.unpaced >= JOBS_BETWEEN_PAUSES {
+            background.pace(std::mem::take(&mut self.unpaced)).await;
         }
         if self.requests.is_empty() && !self.leased.is_empty() {
             let jobs = &*self.leased.make_contiguous();
@@ -119,6 +126,7 @@ impl Lane {
         let place = Place { placed: Arc::default(), joins_a_wave: self.packing.is_some() };
         let placed = place.placed.clone();
         let task = self.tasks.spawn(run::run(background, job.clone(), request, place)).id();
+        self.unpaced += 1;
         self.running.insert(task, job);
         self.placing = Some((task, placed));
         true

@@ -15,6 +15,9 @@ pub(super) const KIND: &str = "call/";
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const BUSY_CALLS_PER_SECOND: f64 = 500.0;
 
+/// Calls come in bursts, so the door is busy until so many looks have found it quiet.
+const QUIET_LOOKS: u32 = 4;
+
 /// Long enough to store what a cut-off leaves.
 const LAST_WRITES: Duration = Duration::from_secs(5);
 
@@ -67,12 +70,18 @@ impl Background {
     }
 
     async fn watch(&self) {
+        let mut looks_left = 0_u32;
         loop {
             let (since, calls) = (Instant::now(), self.desk.calls.load(Relaxed));
             sleep(LOOK_EVERY).await;
             let rate =
                 (self.desk.calls.load(Relaxed) - calls) as f64 / since.elapsed().as_secs_f64();
-            self.is_door_busy.store(rate >= BUSY_CALLS_PER_SECOND, Relaxed);
+            looks_left = if rate >= BUSY_CALLS_PER_SECOND {
+                QUIET_LOOKS
+            } else {
+                looks_left.saturating_sub(1)
+            };
+            self.is_door_busy.store(looks_left > 0, Relaxed);
             _ = self.look_for_cancellations().await;
         }
     }
