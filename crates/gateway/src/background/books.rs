@@ -103,15 +103,7 @@ impl Background {
         {
             Some(job) if job.progress.state == JobState::Submitted => None,
             Some(job) => {
-                let call = interrupted(dispatch);
-                let dispatched = Dispatched::OnTheBooks;
-                let run = Run {
-                    call,
-                    dispatched,
-                    submitted_at: None,
-                    completed_at: None,
-                    provider_batch_id: None,
-                };
+                let run = Run::untimed(interrupted(dispatch), Dispatched::OnTheBooks);
                 Some(Closing::interrupted(job.clone(), run))
             }
             None => {

@@ -93,6 +93,10 @@ impl Rules {
 }
 
 impl Run {
+    pub(super) fn untimed(call: Call, dispatched: Dispatched) -> Self {
+        Self { call, dispatched, submitted_at: None, completed_at: None, provider_batch_id: None }
+    }
+
     pub(super) fn direct(call: Call, was_sent: bool, now: Timestamp) -> Self {
         let took = call.inference_ms.map(Duration::from_millis);
         Self {

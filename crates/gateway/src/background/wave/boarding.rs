@@ -132,14 +132,7 @@ impl Boarding {
             tier_outcome: TierOutcome::Rejected,
             ..call
         };
-        let dispatched = Dispatched::Directly;
-        let run = Run {
-            call,
-            dispatched,
-            submitted_at: None,
-            completed_at: None,
-            provider_batch_id: None,
-        };
+        let run = Run::untimed(call, Dispatched::Directly);
         Closing::again(job, run, Ingestion::Unsent, Some(wait))
     }
 }
